@@ -1,0 +1,1 @@
+"""Arrays in, neighbours out. `Searcher` is the way in; `planner` picks the engine."""

@@ -1,0 +1,1 @@
+"""The Numba engines. Importing Numba takes a while, so only the planner imports these, late."""

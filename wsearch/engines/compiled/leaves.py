@@ -1,0 +1,85 @@
+"""Rows in leaves of 64, the layout that the tree and the scan both search.
+
+    coordinates[leaf]   axis 0 | row 0  row 1  ...  row 63 |     float32, centred and scaled
+                        axis 1 | row 0  row 1  ...  row 63 |
+    positions[leaf]            | row 0  row 1  ...  row 63 |     -1 pads a leaf that is not full
+
+Weights are not baked in, so the same leaves serve any weights.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wsearch.arrays import Floats, Floats32, Ints32
+from wsearch.engines.compiled.jit import inline
+from wsearch.engines.compiled.simd import LEAF_ROWS, Vector, full_leaf, load_leaf, where
+from wsearch.engines.points import Batch, Points
+
+_CACHE_LINE = 64
+
+
+class Leaves(NamedTuple):
+    """The leaves, and the fields of `Points` that compiled code needs."""
+
+    coordinates: Floats32
+    positions: Ints32
+    extent: float  # The largest absolute coordinate
+    values: Floats
+    inverse_scales: Floats
+    caps: Floats
+    centre: Floats
+    n_numbers: int
+
+    @classmethod
+    def of(cls, points: Points, coordinates: Floats32, positions: Ints32) -> "Leaves":
+        extent = float(max(coordinates.max(), -coordinates.min()))
+        exact = _read_only(points.values), points.inverse_scales, points.caps, points.centre
+        return cls(coordinates, positions, extent, *exact, points.n_numbers)
+
+
+def _read_only(array: Floats) -> Floats:
+    """Numba compiles read-only and writable arrays apart, so callers' arrays all become one."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+def frozen(batch: Batch) -> Batch:
+    return Batch(_read_only(batch.queries), _read_only(batch.weights))
+
+
+def aligned(*shape: int) -> Floats32:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape))
+    memory = np.zeros(size + _CACHE_LINE, np.float32)
+    start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
+    return memory[start : start + size].reshape(shape)
+
+
+def allocate_leaves(n_leaves: int, n_axes: int) -> tuple[Floats32, Ints32]:
+    return aligned(n_leaves, n_axes, LEAF_ROWS), aligned(n_leaves, LEAF_ROWS).view(np.int32)
+
+
+@inline
+def leaf_sq_distances(
+    leaves: Leaves, leaf: int, queries: Floats32, weights: Floats32, slot: int
+) -> Vector:
+    """Float32 D^2 from the query in `slot` to each row of a leaf."""
+    sq_distances = leaf_mismatches(leaves, leaf, queries, weights, slot)
+    for axis in range(leaves.n_numbers):
+        gap = load_leaf(leaves.coordinates, (leaf, axis, 0)) - queries[slot, axis]
+        sq_distances = sq_distances + gap * weights[slot, axis] * gap
+    return sq_distances
+
+
+@inline
+def leaf_mismatches(
+    leaves: Leaves, leaf: int, queries: Floats32, weights: Floats32, slot: int
+) -> Vector:
+    """The part of D^2 that comes from the code axes."""
+    costs = full_leaf(np.float32(0))
+    for axis in range(max(leaves.n_numbers, 0), queries.shape[1]):
+        differs = load_leaf(leaves.coordinates, (leaf, axis, 0)) != queries[slot, axis]
+        costs = where(differs, costs + weights[slot, axis], costs)
+    return costs

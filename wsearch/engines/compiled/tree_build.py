@@ -1,0 +1,182 @@
+"""Build a bounding-box tree with 16 children a node.
+
+A node's rows are one stretch of a working copy of the table. The node halves its largest part
+until it has 16 parts or all fit in a leaf. Each cut is at the mean of the widest axis, which on
+skewed tables prunes far better than the median.
+
+    children[node]   | child 0 ... child 15 |   > 0: a node;  < 0: leaf ~child;  0: none
+    boxes[node]      axis 0 | 16 lows | 16 highs |  axis 1 | 16 lows | 16 highs | ...
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wsearch.arrays import Floats, Floats32, Ints32
+from wsearch.engines.compiled.jit import entry_point, inline
+from wsearch.engines.compiled.leaves import Leaves, aligned, allocate_leaves
+from wsearch.engines.compiled.shortlist import LANE_NUMBERS
+from wsearch.engines.compiled.simd import (
+    LEAF_ROWS,
+    WIDTH,
+    compress,
+    count,
+    full,
+    highest,
+    load,
+    load_leaf,
+    lowest,
+    store,
+    total,
+    where,
+)
+from wsearch.engines.points import Points
+
+_DEEPEST_MEAN_CUT = 24  # Below this level cuts are even, so no table can make the tree deeper...
+MAX_DEPTH = _DEEPEST_MEAN_CUT + 8  # ...than this, as 16^8 is more rows than an index holds.
+_SAMPLED_VECTORS = 16  # A cut is chosen from this many runs of 16 rows.
+_ROW_NUMBERS = np.arange(LEAF_ROWS, dtype=np.int32)
+
+
+class Nodes(NamedTuple):
+    children: Ints32  # (n_nodes, WIDTH)
+    boxes: Floats32  # (n_nodes, n_axes, 2, WIDTH)
+
+
+class _Work(NamedTuple):
+    columns: Floats32  # (n_axes + 1, n_rows + padding); the last row holds the positions' bits
+    spare: Floats32  # One more such row
+    weights: Floats
+    n_numbers: int
+
+
+def build_tree(points: Points, weights: Floats) -> tuple[Nodes, Leaves]:
+    """The tree is right for any weights, and fastest for weights like these."""
+    n_rows = len(points)
+    columns = aligned(points.n_axes + 1, n_rows + LEAF_ROWS)
+    for block in points.blocks():
+        columns[:-1, block] = points.to_float32(points.values[block])
+    positions = columns[-1].view(np.int32)
+    positions[:n_rows] = np.arange(n_rows, dtype=np.int32)
+    spare = aligned(n_rows + LEAF_ROWS)
+    work = _Work(columns, spare, weights * points.step_costs, points.n_numbers)
+
+    levels = []
+    stretches = np.array([[0, n_rows]], np.int32)
+    while len(stretches):
+        parts = np.zeros((len(stretches), WIDTH, 2), np.int32)
+        parts[:, 0] = stretches
+        _split_nodes(work, parts, len(levels) < _DEEPEST_MEAN_CUT)
+        levels.append(parts)
+        stretches = parts[parts[..., 1] - parts[..., 0] > LEAF_ROWS]
+
+    parts = np.concatenate(levels)
+    sizes = parts[..., 1] - parts[..., 0]
+    is_node, is_leaf = sizes > LEAF_ROWS, (sizes > 0) & (sizes <= LEAF_ROWS)
+    children = aligned(*sizes.shape).view(np.int32)
+    children[is_node] = np.arange(1, len(parts))
+    # Leaves are numbered in row order, so that leaves near in space are near in memory.
+    starts = parts[is_leaf][:, 0]
+    children[is_leaf] = ~np.searchsorted(np.sort(starts), starts)
+    nodes = Nodes(children, aligned(len(parts), points.n_axes, 2, WIDTH))
+    coordinates, leaf_positions = allocate_leaves(len(starts), points.n_axes)
+    _fill(nodes, parts, columns, positions, coordinates, leaf_positions)
+    return nodes, Leaves.of(points, coordinates, leaf_positions)
+
+
+@entry_point
+def _split_nodes(work: _Work, parts: Ints32, at_mean: bool) -> None:
+    """Cut each node's first part, `parts[node, 0] = (start, end)`, into up to 16."""
+    for node in range(len(parts)):
+        for n_parts in range(1, WIDTH):
+            largest, size = 0, 0
+            for part in range(n_parts):
+                if parts[node, part, 1] - parts[node, part, 0] > size:
+                    largest, size = part, parts[node, part, 1] - parts[node, part, 0]
+            if size <= LEAF_ROWS:
+                break
+            start = np.int64(parts[node, largest, 0])
+            end = middle = start + size
+            if at_mean:
+                axis, mean = _widest_axis(work, start, end)
+                middle = _partition(work, start, end, axis, mean)
+            if middle == start or middle == end:
+                middle = start + size // 2
+            parts[node, largest, 1] = parts[node, n_parts, 0] = middle
+            parts[node, n_parts, 1] = end
+
+
+@inline
+def _widest_axis(work: _Work, start: int, end: int) -> tuple[int, Any]:
+    """The axis of greatest weighted variance in a sample of the rows, and its mean."""
+    n_vectors = min((end - start) // WIDTH, _SAMPLED_VECTORS)
+    step = (end - start - WIDTH) // (n_vectors - 1)
+    share = 1 / (n_vectors * WIDTH)
+    widest, greatest, cut = 0, -1.0, 0.0
+    for axis in range(len(work.weights)):
+        origin = work.columns[axis, start]
+        sums = sq_sums = full(np.float32(0))
+        for vector in range(n_vectors):
+            offsets = load(work.columns, (axis, start + vector * step)) - origin
+            sums, sq_sums = sums + offsets, sq_sums + offsets * offsets
+        mean = total(sums) * share
+        variance = total(sq_sums) * share - mean * mean
+        if axis >= work.n_numbers:
+            variance = min(variance, 0.25)  # However far apart two codes are, they count as 1.
+        if variance * work.weights[axis] > greatest:
+            widest, greatest, cut = axis, variance * work.weights[axis], origin + mean
+    return widest, np.float32(cut)
+
+
+@inline
+def _partition(work: _Work, start: int, end: int, axis: int, cut: Any) -> int:
+    """Move the rows up to `cut` on `axis` ahead of the others. Returns where the others begin."""
+    columns, spare, n_columns = work.columns, work.spare, len(work.columns)
+    middle = start
+    for turn in range(1, n_columns + 1):
+        column = (axis + turn) % n_columns  # The axis itself moves last: it steers the others.
+        beyond = load(columns, (column, end))  # Whole-vector stores spill over the end.
+        middle, n_high = start, 0
+        for at in range(start, end, WIDTH):
+            inside = load(LANE_NUMBERS, (0,)) < end - at
+            steering, values = load(columns, (axis, at)), load(columns, (column, at))
+            low, high = (steering <= cut) & inside, (full(cut) < steering) & inside
+            store(columns, (column, middle), compress(values, low))
+            store(spare, (n_high,), compress(values, high))
+            middle += count(low)
+            n_high += count(high)
+        for at in range(0, n_high, WIDTH):
+            store(columns, (column, middle + at), load(spare, (at,)))
+        store(columns, (column, end), beyond)
+    return middle
+
+
+@entry_point
+def _fill(
+    nodes: Nodes,
+    parts: Ints32,
+    columns: Floats32,
+    positions: Ints32,
+    coordinates: Floats32,
+    leaf_positions: Ints32,
+) -> None:
+    """Copy the rows into their leaves, and fit the boxes from the bottom up."""
+    boxes = nodes.boxes
+    for node in range(len(parts) - 1, -1, -1):
+        for part in range(WIDTH):
+            child, start = nodes.children[node, part], parts[node, part, 0]
+            inside = load_leaf(_ROW_NUMBERS, (0,)) < parts[node, part, 1] - start
+            if child < 0:
+                store(leaf_positions, (~child, 0), where(inside, load_leaf(positions, (start,)), -1))
+            for axis in range(boxes.shape[1]):
+                # Padding repeats a real row or box, which leaves the box around it tight.
+                low, high = boxes[node, axis, 0, 0], boxes[node, axis, 1, 0]
+                if child < 0:
+                    rows = where(inside, load_leaf(columns, (axis, start)), columns[axis, start])
+                    store(coordinates, (~child, axis, 0), rows)
+                    low, high = lowest(rows), highest(rows)
+                elif child > 0:
+                    low = lowest(load(boxes, (child, axis, 0, 0)))
+                    high = highest(load(boxes, (child, axis, 1, 0)))
+                boxes[node, axis, 0, part] = low
+                boxes[node, axis, 1, part] = high

@@ -1,0 +1,112 @@
+"""The `faiss` engine: `IndexFlatL2` over the scaled vectors. There is nothing to compile."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import faiss
+import numpy as np
+
+from wsearch.arrays import Floats, Ints
+from wsearch.engines import embedding
+from wsearch.engines.costs import flat_query_seconds
+from wsearch.engines.points import Batch, Neighbours, Points
+from wsearch.engines.ranking import rank, rounding_slack, widen
+from wsearch.engines.threads import run_in_chunks
+
+_MOST_LEVELS = 32  # One-hot axes for one code axis. A batch with more is searched in pieces.
+_MOST_CANDIDATE_CELLS = 1 << 22
+
+
+@contextmanager
+def one_openmp_thread() -> Iterator[None]:
+    """Keep FAISS off OpenMP's pool, which hangs after a fork, and restore the caller's setting."""
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
+
+
+class _Built(NamedTuple):
+    weights: Floats
+    embedding: embedding.Embedding
+    index: Any
+    extent: float
+
+
+class Flat:
+    """Weights are baked into the vectors, so each new weight vector costs one pass to rescale."""
+
+    def __init__(self, points: Points) -> None:
+        self.points = points
+        self._last: _Built | None = None
+
+    def search(self, batch: Batch, k: int, threads: int) -> Neighbours:
+        found = Neighbours.allocate(batch.size, k)
+        for which, part in batch.by_weights():
+            for piece in self._pieces(part):
+                found.put(which[piece], self._search_shared(part.take(piece), k, threads))
+        return found
+
+    def is_ready_for(self, batch: Batch) -> bool:
+        return self._last is not None and bool((batch.weights == self._last.weights).all())
+
+    def _levels(self, batch: Batch) -> list[Floats]:
+        return [np.unique(codes) for codes in batch.queries.T[self.points.n_numbers :]]
+
+    def _pieces(self, batch: Batch) -> list[slice]:
+        few = all(len(codes) <= _MOST_LEVELS for codes in self._levels(batch))
+        step = batch.size if few else _MOST_LEVELS
+        return [slice(start, start + step) for start in range(0, batch.size, step)]
+
+    def _build(self, batch: Batch) -> _Built:
+        weights, levels, last = batch.weights[0], self._levels(batch), self._last
+        if last and np.array_equal(weights, last.weights):
+            pairs = zip(levels, last.embedding.levels, strict=True)
+            if all(np.isin(needed, held).all() for needed, held in pairs):
+                return last
+        scaled = embedding.for_search(self.points, weights, levels)
+        index, extent = flat_index(scaled)
+        self._last = built = _Built(weights.copy(), scaled, index, extent)
+        return built
+
+    def _search_shared(self, batch: Batch, k: int, threads: int) -> Neighbours:
+        built, found = self._build(batch), Neighbours.allocate(batch.size, k)
+
+        def work(chunk: slice) -> None:
+            with one_openmp_thread():
+                self._settle(built, batch, np.arange(chunk.start, chunk.stop), k + 6, found)
+
+        each = flat_query_seconds(self.points, k)
+        run_in_chunks(work, batch.size, seconds_each=each, threads=threads)
+        return found
+
+    def _settle(
+        self, built: _Built, batch: Batch, which: Ints, n_candidates: int, found: Neighbours
+    ) -> None:
+        """Rank FAISS's candidates, and ask for more wherever a row left out could still win."""
+        k, n_candidates = found.distances.shape[1], min(n_candidates, len(self.points))
+        step = _MOST_CANDIDATE_CELLS // (n_candidates * self.points.n_axes) + 1
+        # A selector makes FAISS subtract first. Its faster, expanded form loses true neighbours.
+        everything = faiss.IDSelectorAll()
+        direct = faiss.SearchParameters(sel=everything)
+        for some in np.split(which, range(step, len(which), step)):
+            vectors = built.embedding.float32(batch.queries[some])
+            sq_distances, candidates = built.index.search(vectors, n_candidates, params=direct)
+            sq_norms = np.square(vectors, dtype=np.float64).sum(axis=1)
+            slack = rounding_slack(sq_norms, np.maximum(np.abs(vectors).max(axis=1), built.extent))
+            limit = widen(sq_distances[:, k - 1].astype(np.float64), slack, built.embedding.width)
+            done = (sq_distances[:, -1] > limit) | (n_candidates == len(self.points))
+            found.put(some[done], rank(self.points, batch.take(some[done]), candidates[done], k))
+            if not done.all():
+                self._settle(built, batch, some[~done], 8 * n_candidates, found)
+
+
+def flat_index(scaled: embedding.Embedding) -> tuple[Any, float]:
+    """A FAISS index over all the points, and its largest absolute coordinate."""
+    vectors = scaled.rows()
+    index = faiss.IndexFlatL2(scaled.width)
+    index.add(vectors)
+    return index, float(max(vectors.max(), -vectors.min()))
