@@ -1,0 +1,1 @@
+"""Files to frames and back, cells to numbers and dates, and conditions to row masks."""

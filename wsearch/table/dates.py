@@ -1,0 +1,99 @@
+"""Dates as people write them: 2021-03-14, 14/03/2021, 3/14/21 2:30 PM, 14 Mar 2021, 2021年3月14日."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wsearch.errors import InputError
+from wsearch.table.options import CellError
+from wsearch.table.text import Strings, first, is_filled, matches, rewrite, tidy
+
+_TIME = r"(?:(?:T|,? +)\d{1,2}:\d\d.*)?"
+_YEAR_FIRST = rf"^(?:[12]\d{{3}}-(?:0[1-9]|1[0-2])|\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME})$"
+_YEAR_LAST = rf"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{{4}}|\d\d)({_TIME})$"
+_VERSION_NUMBER = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d$"
+_MONTH = (
+    r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
+)
+_DAY = r"\d\d?(st|nd|rd|th|\.)?"
+_NAMED = (
+    rf"(?i)^((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(({_DAY}[- /]?{_MONTH}|{_MONTH}[- /]{_DAY})[-, /]*(\d{{4}}|\d\d)|{_MONTH}[-, /]+\d{{4}})"
+    rf"{_TIME}$"
+)
+_ZONED = r":\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$"
+
+
+def _spellings(strings: Strings) -> Strings:
+    return rewrite(tidy(strings), r"^(\d{4})年 ?(\d\d?)月 ?(\d\d?)日", r"\1-\2-\3")
+
+
+def _to_utc(strings: Strings, date_format: str) -> Any:
+    """A datetime64 array, with NaT where the format does not fit."""
+    try:
+        times = pd.to_datetime(strings.to_pandas(), format=date_format, errors="coerce", utc=True)
+    except ValueError as error:
+        raise InputError(f"Cannot read dates with --date-format {date_format!r}: {error}") from None
+    return times.dt.tz_localize(None).dt.as_unit("us").to_numpy(copy=True)
+
+
+def _unambiguous(strings: Strings) -> Any:
+    """The cells that start with the year or name the month."""
+    year_first = matches(strings, _YEAR_FIRST)
+    times = np.full(len(strings), np.datetime64("NaT", "us"))
+    times[year_first] = _to_utc(strings.filter(year_first), "ISO8601")
+    # The slow reader would take 2021-14-03 for March, so it gets year-first cells only for a time.
+    day_is_valid = matches(strings, r"^\d{4}.(0?[1-9]|1[0-2])\D")
+    rest = np.isnat(times) & (year_first & day_is_valid | matches(strings, _NAMED))
+    times[rest] = _to_utc(strings.filter(rest), "mixed")
+    return times
+
+
+def _reordered(strings: Strings, replacement: str) -> Strings:
+    strings = rewrite(strings, _YEAR_LAST, replacement)
+    return rewrite(rewrite(strings, r"^((69|[7-9]\d)-\d)", r"19\1"), r"^(\d\d-\d)", r"20\1")
+
+
+def share_of_dates(strings: Strings, date_format: str | None) -> float:
+    strings = _spellings(strings).drop_null()
+    dated = matches(strings, f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}")
+    dated = dated & ~matches(strings, _VERSION_NUMBER)
+    if date_format:
+        dated |= ~np.isnat(_to_utc(strings, date_format))
+    return float(dated.mean()) if len(strings) else 0.0
+
+
+def parse(original: Strings, date_format: str | None) -> pd.Series:
+    """Datetimes, in UTC if any cell names a time zone. Day and month are never guessed."""
+    strings = _spellings(original)
+    times = _unambiguous(strings)
+    if date_format:
+        as_told = _to_utc(tidy(original), date_format)
+        times = np.where(np.isnat(as_told), times, as_told)
+    elif (year_last := matches(strings, _YEAR_LAST)).any():
+        cells = strings.filter(year_last)
+        day_first = _unambiguous(_reordered(cells, r"\3-\2-\1\4"))
+        month_first = _unambiguous(_reordered(cells, r"\3-\1-\2\4"))
+        lead = int(np.isnat(month_first).sum() - np.isnat(day_first).sum())
+        differ = (day_first != month_first) & ~np.isnat(day_first + (month_first - month_first))
+        if lead == 0 and differ.any():
+            text = first(original.filter(year_last), differ)
+            raise CellError(text, f"could be day first or month first. {_advice(text)}")
+        times[year_last] = day_first if lead > 0 else month_first
+    if (wrong := is_filled(strings) & np.isnat(times)).any():
+        problem = "is not a date as the column writes them. Correct it, or pass --date-format."
+        raise CellError(first(original, wrong), problem)
+    series = pd.Series(times)
+    return series.dt.tz_localize("UTC") if matches(strings, _ZONED).any() else series
+
+
+def _advice(text: str) -> str:
+    date, _, time = text.strip().partition(" ")
+    mark = next(character for character in date if not character.isdigit())
+    rest = mark + ("%Y" if date[-4:].isdigit() else "%y")
+    if time:
+        clock = ":%M:%S" if time.count(":") > 1 else ":%M"
+        rest += f" %I{clock} %p" if time[-1] in "mM" else f" %H{clock}"
+    return f"Pass --date-format '%d{mark}%m{rest}' or '%m{mark}%d{rest}'."

@@ -1,0 +1,51 @@
+"""One query given as a mapping. It reads like a one-row `Table`, without the cost of a frame."""
+
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from wsearch import limits
+from wsearch.arrays import Floats, Ints
+from wsearch.errors import InputError
+from wsearch.names import quoted
+from wsearch.table.cells import Table, label_of
+from wsearch.table.options import ReadOptions
+
+
+class Record:
+    def __init__(
+        self, values: Mapping[str, Any], options: ReadOptions, zones: Mapping[str, Any]
+    ) -> None:
+        for column, value in values.items():
+            if not isinstance(value, int | float | str) and not pd.api.types.is_scalar(value):
+                raise InputError(
+                    f"{quoted(column)} needs one value, not {quoted(value)}. "
+                    "For several queries, pass a DataFrame."
+                )
+        self.values, self.columns = values, list(values)
+        self._options, self._zones = options, zones
+
+    def __len__(self) -> int:
+        return 1
+
+    def numbers(self, column: str) -> Floats:
+        value = self.values[column]
+        if isinstance(value, int | float | np.number) and abs(float(value)) <= limits.MAGNITUDE:
+            return np.array([value], np.float64)
+        return self._as_table(column).numbers(column)
+
+    def seconds(self, column: str) -> Floats:
+        return self._as_table(column).seconds(column)
+
+    def labels(self, column: str) -> tuple[Ints, list[str]]:
+        value = self.values[column]
+        return (np.array([-1]), []) if pd.isna(value) else (np.array([0]), [label_of(value)])
+
+    def refuse(self, column: str, row: int, problem: str) -> NoReturn:
+        self._as_table(column).refuse(column, row, problem)
+
+    def _as_table(self, column: str) -> Table:
+        frame = pd.DataFrame({column: [self.values[column]]}, dtype=object).astype("str")
+        return Table(frame, options=self._options, zones=self._zones)

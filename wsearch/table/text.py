@@ -1,0 +1,49 @@
+"""Small operations on Arrow string arrays, which the number and date readers share."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsearch.arrays import Bools
+
+Strings = Any  # An Arrow array of strings
+
+# These mean "missing" among numbers and dates only. As text, NA may well be Namibia.
+_MISSING = (
+    r"(?i)^(|n\.?/?a\.?|#n/a|<na>|-?nan|nat|null|none|nil|missing|\\N|[-\x{2013}\x{2014}]+|\?|\.)$"
+)
+
+
+def matches(strings: Strings, pattern: str) -> Bools:
+    return np.asarray(pc.match_substring_regex(strings, pattern).fill_null(False))
+
+
+def is_filled(strings: Strings) -> Bools:
+    return np.asarray(strings.is_valid())
+
+
+def rewrite(strings: Strings, pattern: str, replacement: str) -> Strings:
+    return pc.replace_substring_regex(strings, pattern, replacement)
+
+
+def tidy(strings: Strings) -> Strings:
+    """Trimmed, with full-width digits and odd spaces made plain, and null where missing."""
+    strings = pc.utf8_trim_whitespace(pc.utf8_normalize(strings, "NFKC"))
+    return pc.if_else(matches(strings, _MISSING), pa.scalar(None, strings.type), strings)
+
+
+def sample(strings: Strings, size: int = 1000) -> Strings:
+    """Evenly spread filled cells."""
+    strings = strings.drop_null()
+    return strings.take(np.arange(0, len(strings), len(strings) // size + 1))
+
+
+def first(strings: Strings, chosen: Bools) -> str:
+    return str(strings[int(chosen.argmax())].as_py())
+
+
+def longest(strings: Strings) -> int:
+    """In bytes, which is never less than in characters."""
+    return int(pc.max(pc.binary_length(strings)).as_py() or 0)
