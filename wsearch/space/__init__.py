@@ -1,0 +1,1 @@
+"""Column kinds, scaling and weights: the one definition of distance."""

@@ -1,0 +1,163 @@
+"""The kinds of column. A kind says how cells become coordinates; `features` scales them.
+
+To add a kind, subclass `Measured`, write `coordinates`, and list it in `_KINDS`.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from wsearch.arrays import Floats
+from wsearch.errors import InputError
+from wsearch.names import Names, fold, listing, quoted
+from wsearch.space.cells import Cells
+
+_EARTH_RADIUS_KM = 6371.0088
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str  # The feature's
+    arguments: tuple[str, ...] = ()  # What follows the colon in "cyclic:24"
+
+    word: ClassVar[str]
+    usage: ClassVar[str] = ""
+    reads: ClassVar[Literal["number", "date", "text"]] = "number"
+
+    def __post_init__(self) -> None:
+        if not self.arguments_fit():
+            raise InputError(f"Write the kind of {quoted(self.name)} like {self.word}{self.usage}.")
+
+    def arguments_fit(self) -> bool:
+        return not self.arguments
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    def __str__(self) -> str:
+        return f"{self.word}:{','.join(self.arguments)}" if self.arguments else self.word
+
+
+class Category(Kind):
+    word = "category"
+    reads = "text"
+
+
+class Measured(Kind):
+    """A kind whose cells are points on a line, a circle or a sphere."""
+
+    @property
+    def unit(self) -> float:
+        """The length, in coordinates, of 1 in the units that `scales` uses."""
+        return 1.0
+
+    def coordinates(self, cells: Cells) -> list[Floats]:
+        """One array for each axis, all NaN where the cell is blank."""
+        raise NotImplementedError
+
+
+class Number(Measured):
+    word = "number"
+
+    def coordinates(self, cells: Cells) -> list[Floats]:
+        return [cells.numbers(self.name)]
+
+
+class Date(Measured):
+    word = "date"
+    reads = "date"
+
+    @property
+    def unit(self) -> float:
+        return 86_400.0
+
+    def coordinates(self, cells: Cells) -> list[Floats]:
+        return [cells.seconds(self.name)]
+
+
+class Log(Measured):
+    word = "log"
+
+    def coordinates(self, cells: Cells) -> list[Floats]:
+        values = cells.numbers(self.name)
+        if (wrong := values <= -1).any():
+            cells.refuse(self.name, int(wrong.argmax()), "has no log(1 + x): it must be above -1.")
+        return [np.log1p(values)]
+
+
+class Ordinal(Measured):
+    word = "ordinal"
+    usage = ":low,middle,high"
+    reads = "text"
+
+    def arguments_fit(self) -> bool:
+        levels = {fold(level) for level in self.arguments} - {""}
+        return len(levels) == len(self.arguments) > 1
+
+    def coordinates(self, cells: Cells) -> list[Floats]:
+        codes, labels = cells.labels(self.name)
+        ranks = {"": math.nan} | {fold(level): rank for rank, level in enumerate(self.arguments)}
+        for code, label in enumerate(labels):
+            if fold(label) not in ranks:
+                problem = f"is not one of its levels, {listing(self.arguments)}."
+                cells.refuse(self.name, int((codes == code).argmax()), problem)
+        return [np.array([*(ranks[fold(label)] for label in labels), math.nan])[codes]]
+
+
+class Cyclic(Measured):
+    word = "cyclic"
+    usage = ":24, with the length of the cycle"
+
+    def arguments_fit(self) -> bool:
+        try:
+            return len(self.arguments) == 1 and 0 < float(self.arguments[0]) < math.inf
+        except ValueError:
+            return False
+
+    @property
+    def unit(self) -> float:
+        return math.tau / float(self.arguments[0])
+
+    def coordinates(self, cells: Cells) -> list[Floats]:
+        angles = cells.numbers(self.name) % float(self.arguments[0]) * self.unit
+        return [np.cos(angles), np.sin(angles)]
+
+
+class Geo(Measured):
+    word = "geo"
+    usage = ":lat,lon, naming its two columns"
+
+    def arguments_fit(self) -> bool:
+        return len(set(self.arguments)) == len(self.arguments) == 2
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.arguments
+
+    @property
+    def unit(self) -> float:
+        return 1 / _EARTH_RADIUS_KM
+
+    def coordinates(self, cells: Cells) -> list[Floats]:
+        north, east = (cells.numbers(column) for column in self.columns)
+        for column, degrees, most in zip(self.columns, (north, east), (90, 360), strict=True):
+            if (wrong := np.abs(degrees) > most).any():
+                cells.refuse(column, int(wrong.argmax()), f"is not within {most} degrees of 0.")
+        north, east = np.radians(np.where(np.isnan(east), np.nan, north)), np.radians(east % 360)
+        return [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+
+
+_KINDS = {kind.word: kind for kind in (Number, Date, Category, Log, Ordinal, Cyclic, Geo)}
+
+
+def parse_kind(name: str, text: str, columns: Names) -> Kind:
+    """A kind from its written form, with its columns spelled as the table spells them."""
+    word, _, rest = str(text).partition(":")
+    kind = _KINDS[Names(_KINDS).find(word, f"the kind of {quoted(name)}", noun="kind")]
+    arguments = tuple(part.strip() for part in rest.split(",")) if rest else ()
+    if kind is Geo:
+        return Geo(name, tuple(columns.find(column, "kinds") for column in arguments))
+    return kind(columns.find(name, "kinds"), arguments)

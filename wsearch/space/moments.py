@@ -1,0 +1,79 @@
+"""Mean and variance that come out the same however the rows are ordered or partitioned.
+
+A last-digit change in a scale can reorder nearly tied neighbours, so ordinary sums will not do.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsearch.arrays import Floats
+from wsearch.space.cells import Cells, EachPart
+
+_BLOCK = 1 << 15
+
+
+@dataclass(frozen=True)
+class Moments:
+    means: Floats  # One for each coordinate, over the filled cells
+    variance: float  # Summed over the coordinates; exactly 0 if they never change
+    n_blank: int
+    low: float  # The range of the first coordinate
+    high: float
+
+
+def measure(coordinates: Callable[[Cells], list[Floats]], each_part: EachPart) -> Moments:
+    """`coordinates` gives one or more arrays for a part, all NaN in the same rows."""
+
+    def first_pass(cells: Cells) -> tuple[int, int, list[list[float]], list[list[float]]]:
+        filled = _filled(coordinates(cells))
+        ends = [[values.min(), values.max()] if len(values) else [] for values in filled]
+        sums = [_partial_sums(values, end) for values, end in zip(filled, ends, strict=True)]
+        return len(filled[0]), len(cells), ends, sums
+
+    counts, sizes, ends, sums = zip(*each_part(first_pass), strict=True)
+    n_filled, n_blank = sum(counts), sum(sizes) - sum(counts)
+    extremes = [np.concatenate(parts) for parts in zip(*ends, strict=True)]
+    low, high = (extremes[0].min(), extremes[0].max()) if n_filled else (0.0, 0.0)
+    if n_filled == 0 or all(np.ptp(values) == 0 for values in extremes):
+        return Moments(np.array([values[:1].sum() for values in extremes]), 0.0, n_blank, low, high)
+    means = np.array([math.fsum(np.concatenate(parts)) for parts in zip(*sums, strict=True)])
+    means /= n_filled
+
+    def second_pass(cells: Cells) -> list[float]:
+        triples = zip(_filled(coordinates(cells)), extremes, means, strict=True)
+        return [part for values, end, mean in triples for part in _partial_sums(values, end, mean)]
+
+    variance = math.fsum(np.concatenate(each_part(second_pass))) / n_filled
+    return Moments(means, variance, n_blank, low, high)
+
+
+def _filled(coordinates: list[Floats]) -> list[Floats]:
+    blank = np.isnan(coordinates[0])
+    return [values[~blank] for values in coordinates] if blank.any() else coordinates
+
+
+def _partial_sums(
+    values: Floats, ends: Floats | list[float], about: float | None = None
+) -> list[float]:
+    """Numbers whose exact sum is that of the values, or of their squared gaps from `about`.
+
+    Adding and subtracting a large power of two splits each term into a coarse part, which sums
+    with no rounding at all, and a remainder so small that its rounding does not show.
+    """
+    if not len(values):
+        return []
+    largest = np.abs(ends).max() if about is None else np.square(np.subtract(ends, about)).max()
+    pivot = math.ldexp(4.0 * _BLOCK, math.frexp(largest)[1])
+    sums = []
+    for start in range(0, len(values), _BLOCK):
+        terms = values[start : start + _BLOCK] - (about or 0.0)
+        if about is not None:
+            terms *= terms
+        coarse = terms + pivot
+        coarse -= pivot
+        terms -= coarse
+        sums += [coarse.sum(), terms.sum()]
+    return sums
