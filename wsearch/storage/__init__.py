@@ -1,0 +1,1 @@
+"""An index's folder: the manifest, the record files and the lock. See docs/storage.md."""
