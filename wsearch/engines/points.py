@@ -72,8 +72,8 @@ class Neighbours(NamedTuple):
 class Points:
     """Rows as coordinates in their own units. An axis is a number or a code:
 
-        values  | number axes: gap = (x - q) / scale | code axes: gap = (x != q) / scale |
-                0                                n_numbers                            n_axes
+    values  | number axes: gap = (x - q) / scale | code axes: gap = (x != q) / scale |
+            0                                n_numbers                            n_axes
     """
 
     values: Floats  # (n_rows, n_axes), C-contiguous and finite

@@ -53,7 +53,9 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: _Lanes) ->
     if isinstance(kind, _Lanes):
         return value
     blank = ir.Constant(context.get_value_type(lanes), ir.Undefined)
-    first = builder.insert_element(blank, context.cast(builder, value, kind, lanes.dtype), _INT32(0))
+    first = builder.insert_element(
+        blank, context.cast(builder, value, kind, lanes.dtype), _INT32(0)
+    )
     return builder.shuffle_vector(first, blank, ir.VectorType(_INT32, lanes.count)(None))
 
 
@@ -218,7 +220,9 @@ def _reduction(emit: Callable[..., Any]) -> Any:
         vector, lanes = arguments[0], signature.args[0]
         while (half := vector.type.count // 2) > 0:
             halves = [ir.VectorType(_INT32, half)(list(range(at, at + half))) for at in (0, half)]
-            vector = emit(builder, lanes, *(builder.shuffle_vector(vector, vector, h) for h in halves))
+            vector = emit(
+                builder, lanes, *(builder.shuffle_vector(vector, vector, h) for h in halves)
+            )
         return builder.extract_element(vector, _INT32(0))
 
     return reduce

@@ -167,7 +167,9 @@ def _fill(
             child, start = nodes.children[node, part], parts[node, part, 0]
             inside = load_leaf(_ROW_NUMBERS, (0,)) < parts[node, part, 1] - start
             if child < 0:
-                store(leaf_positions, (~child, 0), where(inside, load_leaf(positions, (start,)), -1))
+                store(
+                    leaf_positions, (~child, 0), where(inside, load_leaf(positions, (start,)), -1)
+                )
             for axis in range(boxes.shape[1]):
                 # Padding repeats a real row or box, which leaves the box around it tight.
                 low, high = boxes[node, axis, 0, 0], boxes[node, axis, 1, 0]

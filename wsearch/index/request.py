@@ -1,0 +1,174 @@
+"""A caller's queries, weights and filters, checked and encoded."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wsearch import limits
+from wsearch.arrays import Bools, Floats, Ints
+from wsearch.engines.points import Batch
+from wsearch.errors import InputError
+from wsearch.index.schema import Schema
+from wsearch.index.scope import Scope
+from wsearch.names import Names, closest, listing, quoted
+from wsearch.space.weights import Weights, resolve_weights
+from wsearch.table.cells import Table
+from wsearch.table.conditions import group_rows
+from wsearch.table.options import ReadOptions
+from wsearch.table.read import is_path, read_table
+from wsearch.table.record import Record
+
+Queries = Any  # A mapping for one query; a DataFrame, array, list of dicts or path for a batch
+Same = Sequence[str] | str | None
+
+
+class Request(NamedTuple):
+    batch: Batch  # With weight 0 on the axes that a query leaves blank
+    weights: Floats  # For each feature, as the caller gave them
+    groups: list[tuple[Ints | slice, Scope]]  # Queries that search the same rows
+
+
+def read_request(
+    schema: Schema,
+    queries: Queries,
+    weights: Weights,
+    scope: Scope,
+    same: Same,
+    reading: ReadOptions,
+) -> Request:
+    space = schema.space
+    same = [same] if isinstance(same, str) else same or ()
+    same_columns = tuple(schema.empty.names.find(name, "same") for name in same)
+    cells = None
+    if (values := None if same else _as_matrix(schema, queries)) is None:
+        cells = query_cells(schema, queries, same_columns, reading)
+    n_queries = len(values if cells is None else cells)  # type: ignore[arg-type]
+    given = in_force = resolve_weights(space, weights, schema.weights, n_queries)
+    if cells is not None:
+        wanted = given.any(axis=0)
+        check_complete(schema, cells, wanted)
+        values, blank = space.encode(cells, wanted)
+        if blank is not None:
+            in_force = given * ~(blank[:1] if (blank == blank[0]).all() else blank)
+    assert values is not None
+    if np.count_nonzero(in_force) < in_force.size and not (compared := in_force.any(axis=1)).all():
+        row = int(compared.argmin())
+        place = f"{cells.place(row)}: " if isinstance(cells, Table) and len(in_force) > 1 else ""
+        raise InputError(
+            f"{place}Nothing is left to compare: each of {listing(space.names)} is blank or has weight 0."
+        )
+    batch = Batch(values, in_force if space.is_plain else in_force.take(space.owners, axis=1))
+    if cells is None or not same_columns:
+        return Request(batch, given, [(slice(None), scope)])
+    return Request(batch, given, _groups(schema, cells, scope, same_columns))
+
+
+def _as_matrix(schema: Schema, queries: Queries) -> Floats | None:
+    """An array of queries that is already encoded: the quick way for a table of plain numbers."""
+    if not (
+        schema.space.is_plain and isinstance(queries, np.ndarray) and queries.dtype.kind in "fiu"
+    ):
+        return None
+    values = np.array(queries, np.float64, copy=None, order="C", ndmin=2)
+    if values.ndim != 2 or values.shape[1] != len(schema.space.names):
+        return None
+    flat = values.ravel()
+    return values if np.einsum("i,i", flat, flat) < limits.MAGNITUDE else None  # False for NaN too
+
+
+def query_cells(
+    schema: Schema, queries: Queries, extra: Sequence[str], reading: ReadOptions
+) -> Table | Record:
+    """The queries, with their columns spelled as the index spells them."""
+    if isinstance(queries, Mapping | pd.Series):
+        # A row of a frame may carry other columns. In a mapping they are more likely mistakes.
+        strict = isinstance(queries, Mapping)
+        return Record(
+            _named_values(schema, dict(queries), extra, strict=strict), reading, schema.zones
+        )
+    columns = schema.space.columns
+    is_named = isinstance(queries, pd.DataFrame | Table) or is_path(queries)
+    if not is_named and not (
+        isinstance(queries, list) and queries and isinstance(queries[0], dict)
+    ):
+        array = np.atleast_2d(
+            queries if isinstance(queries, np.ndarray) else np.array(queries, object)
+        )
+        if array.ndim != 2 or array.shape[1] != len(columns):
+            raise InputError(
+                f"An array of queries needs a column for each of {listing(columns)}, but has shape {array.shape}."
+            )
+        queries = pd.DataFrame(array, columns=columns)
+    table = read_table(queries, reading)
+    spellings = {
+        table.names.get(name): name for name in schema.empty.columns if name not in table.columns
+    }
+    spellings = {
+        old: new for old, new in spellings.items() if old and old not in schema.empty.columns
+    }
+    if spellings or schema.zones:
+        return replace(table, frame=table.frame.rename(columns=spellings), zones=schema.zones)
+    return table
+
+
+def _named_values(
+    schema: Schema, query: dict[Any, Any], extra: Sequence[str], *, strict: bool
+) -> dict[str, Any]:
+    allowed = [*schema.space.columns, *extra]
+    if all(key in allowed for key in query):
+        return query
+    values: dict[str, Any] = {}
+    places = {kind.name: kind.columns for kind in schema.definition.kinds if len(kind.columns) > 1}
+    names = Names([*allowed, *places])
+    for key, value in query.items():
+        if names.get(key) is None and not strict:
+            continue
+        if names.get(key) is None and (stored := schema.empty.names.get(key)):
+            raise InputError(
+                f"{quoted(stored)} is not a feature, so it cannot be compared. "
+                f"The features are {listing(schema.space.names)}. To filter on it, use --where."
+            )
+        name = names.find(key, "the query")
+        columns, parts = (name,), [value]
+        if name in places and name not in allowed:
+            columns, parts = (
+                places[name],
+                value.split(",") if isinstance(value, str) else np.ravel(value).tolist(),
+            )
+            if len(parts) != len(columns):
+                raise InputError(f"{quoted(name)} needs {listing(columns)}, not {quoted(value)}.")
+        if any(column in values for column in columns):
+            raise InputError(f"The query gives {quoted(name)} twice.")
+        values.update(zip(columns, parts, strict=True))
+    return values
+
+
+def check_complete(schema: Schema, table: Table | Record, wanted: Bools) -> None:
+    """A batch must have every feature that has a weight. One query may leave some out."""
+    if isinstance(table, Record):
+        return
+    kinds = (kind for kind, needed in zip(schema.definition.kinds, wanted, strict=True) if needed)
+    if missing := [
+        column for kind in kinds for column in kind.columns if column not in table.columns
+    ]:
+        guess = closest(missing[0], (c for c in table.columns if c not in schema.empty.columns))
+        hint = f" Is {quoted(guess)} meant to be {quoted(missing[0])}?" if guess else ""
+        raise InputError(
+            f"{table.source or 'The batch'} lacks {listing(missing)}.{hint} "
+            "To do without a feature, give it weight 0."
+        )
+
+
+def _groups(
+    schema: Schema, cells: Table | Record, scope: Scope, columns: tuple[str, ...]
+) -> list[tuple[Ints | slice, Scope]]:
+    if missing := [column for column in columns if column not in cells.columns]:
+        raise InputError(f"same needs the query's own value for {listing(missing)}.")
+    groups = group_rows(cells, {column: schema.empty.sort_of(column) for column in columns})
+    return [
+        (which, replace(scope, same_columns=columns, same_keys=keys))
+        for keys, which in groups.items()
+    ]

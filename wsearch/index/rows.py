@@ -1,0 +1,184 @@
+"""The stored rows, and the subsets of them that searches have asked for."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from wsearch.arrays import Bools, Floats, Ints
+from wsearch.engines.options import Options
+from wsearch.engines.points import Batch, Neighbours, Points
+from wsearch.engines.searcher import Searcher
+from wsearch.index.definition import Definition
+from wsearch.index.request import Request
+from wsearch.index.schema import Schema
+from wsearch.index.scope import EVERYTHING, Scope
+from wsearch.predict.voters import Examples, LocalVoters, Voters
+from wsearch.recent import Recent
+from wsearch.space.kinds import Ordinal
+from wsearch.table.cells import Table
+from wsearch.table.conditions import group_rows, rows_where
+
+_NO_ROWS = np.empty(0, np.int64)
+
+
+class Rows(Protocol):
+    """All that queries and predictions need of the rows, on one machine or on many."""
+
+    @property
+    def schema(self) -> Schema: ...
+
+    def __len__(self) -> int: ...
+
+    def nearest(self, request: Request, k: int, options: Options) -> Neighbours:
+        """Slots that a filter leaves empty hold inf and -1."""
+
+    def columns_at(self, positions: Ints) -> dict[str, Any]:
+        """The stored columns at these positions, as arrays."""
+
+    def values_at(self, positions: Ints) -> Floats:
+        """The encoded rows at these positions."""
+
+    def voters(self, scope: Scope, used: Bools) -> Voters | None:
+        """None if no row in the scope has a target."""
+
+
+class _Subset(NamedTuple):
+    positions: Ints | None  # None for all rows
+    searcher: Searcher
+
+
+class LocalRows:
+    """Never changed once made, so threads can share it. Changing an index makes new `LocalRows`."""
+
+    def __init__(self, schema: Schema, table: Table) -> None:
+        self.schema, self.table = schema, table
+        self._subsets: Recent[Scope, _Subset] = Recent(6)
+        self._groupings: Recent[Scope, dict[tuple[Any, ...], Ints]] = Recent(2)
+        self._filters: Recent[Scope, Bools] = Recent(4)
+        self._voters: Recent[tuple[Scope, bytes], LocalVoters | None] = Recent(4)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LocalRows, (self.schema, Table(self.table.frame))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def redefined(self, **changes: Any) -> "LocalRows":
+        """The same rows with other weights or settings."""
+        return LocalRows(self.schema.redefined(**changes), self.table)
+
+    @cached_property
+    def _encoded(self) -> tuple[Floats, Bools | None]:
+        space = self.schema.space
+        if space.is_plain:  # If the records came as a float64 array, this shares its memory.
+            features = self.table.frame[space.names]
+            if features.iloc[:2].to_numpy().flags.c_contiguous:
+                return np.ascontiguousarray(features.to_numpy(np.float64)), None
+        return space.encode(self.table)
+
+    @cached_property
+    def points(self) -> Points:
+        return self.schema.points(self._encoded[0])
+
+    @cached_property
+    def targets(self) -> Floats:
+        return self.schema.target.encode(self.table)
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:
+        series = self.table.frame.items()
+        return {
+            name: s.to_numpy() if isinstance(s.dtype, np.dtype) else s.array for name, s in series
+        }
+
+    def columns_at(self, positions: Ints) -> dict[str, Any]:
+        return {name: column.take(positions) for name, column in self._columns.items()}
+
+    def values_at(self, positions: Ints) -> Floats:
+        return self.points.values.take(positions, axis=0)
+
+    def nearest(self, request: Request, k: int, options: Options) -> Neighbours:
+        batch = request.batch
+        if request.groups[0][1] is EVERYTHING and k <= len(self.points):
+            return self._everything.searcher.search(batch, k, options)
+        found = Neighbours(np.full((batch.size, k), np.inf), np.full((batch.size, k), -1))
+        for which, scope in request.groups:
+            found.put(which, self._search(scope, batch.take(which), k, options))
+        return found
+
+    def _search(self, scope: Scope, batch: Batch, k: int, options: Options) -> Neighbours:
+        positions, searcher = self._subset(scope)
+        if not len(searcher.points):
+            return Neighbours.allocate(batch.size, 0)
+        found = searcher.search(batch, min(k, len(searcher.points)), options)
+        return found if positions is None else found._replace(positions=positions[found.positions])
+
+    def voters(self, scope: Scope, used: Bools) -> LocalVoters | None:
+        def gather() -> LocalVoters | None:
+            positions, searcher = self._subset(replace(scope, voting=True))
+            if not len(searcher.points):
+                return None
+            examples = self.examples(positions, searcher.points.values)
+            return LocalVoters(searcher, used, examples, self.schema.target.outcomes, positions)
+
+        return self._voters.get((scope, used.tobytes()), gather)
+
+    def examples(self, positions: Ints | None, values: Floats) -> Examples:
+        rows, blank = slice(None) if positions is None else positions, self._encoded[1]
+        filled = (
+            np.broadcast_to(True, values.shape)
+            if blank is None
+            else ~blank[rows][:, self.schema.space.owners]
+        )
+        return Examples(values, filled, self.targets[rows])
+
+    @cached_property
+    def _everything(self) -> _Subset:
+        return _Subset(None, self.schema.searcher(self.points))
+
+    def _subset(self, scope: Scope) -> _Subset:
+        """A filtered search is a plain search of a copy of the rows that pass."""
+
+        def select() -> _Subset:
+            positions = self._positions(scope)
+            if len(positions) == len(self):
+                return self._everything
+            return _Subset(positions, self.schema.searcher(self.points.take(positions)))
+
+        return self._subsets.get(scope, select)
+
+    def _positions(self, scope: Scope) -> Ints:
+        unsplit = replace(scope, same_columns=(), same_keys=())
+        passing = self._filters.get(unsplit, lambda: self._passing(scope))
+        if not scope.same_columns:
+            return np.flatnonzero(passing)
+        if None in scope.same_keys:  # A blank is the same as nothing.
+            return _NO_ROWS
+        sorts = {column: self.table.sort_of(column) for column in scope.same_columns}
+        groups = self._groupings.get(
+            Scope(same_columns=scope.same_columns), lambda: group_rows(self.table, sorts)
+        )
+        group = groups.get(scope.same_keys, _NO_ROWS)
+        return group[passing[group]]
+
+    def _passing(self, scope: Scope) -> Bools:
+        passing = np.ones(len(self), bool) if scope.mask is None else scope.mask.copy()
+        ranks = {
+            kind.name: kind.arguments
+            for kind in self.schema.definition.kinds
+            if isinstance(kind, Ordinal)
+        }
+        for condition in scope.conditions:
+            passing &= rows_where(self.table, condition, ranks, scope.reading)
+        return passing & ~np.isnan(self.targets) if scope.voting else passing
+
+
+def fitted_rows(definition: Definition, table: Table) -> LocalRows:
+    """Fit on `table`, whose errors name the user's lines, and store its rows renumbered."""
+    records = Table(table.frame.reset_index(drop=True))
+    schema = Schema.fit(
+        definition, Table(records.frame.iloc[:0].copy()), lambda function: [function(table)]
+    )
+    return LocalRows(schema, records)

@@ -1,0 +1,1 @@
+"""Neighbours to predictions: kernels, settings, intervals and learned weights. Arrays only."""

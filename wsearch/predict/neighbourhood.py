@@ -1,0 +1,71 @@
+"""The rows that vote on each query."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wsearch.arrays import Floats, Ints
+
+TIE = 1 + 1e-9  # Distances this close are tied: the order of the columns could swap them.
+
+
+class Neighbourhood(NamedTuple):
+    """Points by rising distance, (n_queries, m). A point stands for one or more identical rows."""
+
+    sq_distances: Floats
+    counts: Floats  # Rows at the point. 0 for padding, and for points beyond the k-th row.
+    sums: Floats  # (n_queries, m, width): the outcome vectors of those rows, summed
+    points: Ints
+    gaps: Floats  # (n_queries, m, n_axes) from query to point; n_axes is 0 unless asked for
+
+    @property
+    def sq_nearest(self) -> Floats:
+        first = (self.counts > 0).argmax(axis=1, keepdims=True)
+        return np.take_along_axis(self.sq_distances, first, axis=1)
+
+    def nearest(self, k: int) -> "Neighbourhood":
+        """The k nearest rows, and all rows tied with the last of them."""
+        last = np.minimum((self.counts.cumsum(axis=1) < k).sum(axis=1), self.counts.shape[1] - 1)
+        inside = self.sq_distances <= TIE * self.sq_distances[np.arange(len(last)), last, None]
+        width = int(inside.sum(axis=1).max())
+        cut, inside = Neighbourhood(*(field[:, :width] for field in self)), inside[:, :width]
+        if inside.all():
+            return cut
+        return cut._replace(counts=cut.counts * inside, sums=cut.sums * inside[..., None])
+
+    def without(self, own_outcomes: Floats) -> "Neighbourhood":
+        """Leave out each query's own row.
+
+        It lies at distance 0, where all rows count alike, so taking its vote from the first point
+        leaves exactly the votes of the others, its twins included.
+        """
+        counts, sums = self.counts.copy(), self.sums.copy()
+        counts[:, 0] -= 1
+        sums[:, 0] -= own_outcomes
+        if counts.shape[1] > 1:  # What is left on a point with no rows belongs to the next.
+            emptied = counts[:, 0] == 0
+            sums[emptied, 1] += sums[emptied, 0]
+            sums[emptied, 0] = 0
+        return self._replace(counts=counts, sums=sums)
+
+    @classmethod
+    def merged(cls, parts: Sequence["Neighbourhood"]) -> "Neighbourhood":
+        """One neighbourhood from those of the same queries in different sets of rows."""
+        whole = cls(*(np.concatenate(fields, axis=1) for fields in zip(*parts, strict=True)))
+        distances = np.where(whole.counts > 0, whole.sq_distances, np.inf)
+        order = np.argsort(distances, axis=1, kind="stable")
+        return cls(*(field[np.arange(len(order))[:, None], order] for field in whole))
+
+    @classmethod
+    def stacked(cls, pieces: Sequence[tuple[Ints, "Neighbourhood"]]) -> "Neighbourhood":
+        """One neighbourhood from those of different queries, each piece with their places."""
+        n_queries = sum(len(which) for which, _ in pieces)
+        width = max(piece.counts.shape[1] for _, piece in pieces)
+        fields: list[Any] = [
+            np.zeros((n_queries, width, *f.shape[2:]), f.dtype) for f in pieces[0][1]
+        ]
+        for which, piece in pieces:
+            for field, values in zip(fields, piece, strict=True):
+                field[which, : values.shape[1]] = values
+        return cls(*fields)

@@ -1,0 +1,163 @@
+"""The rows that may vote: those that pass the filter and have a target."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from wsearch.arrays import Bools, Floats, Hashes, Ints
+from wsearch.engines.options import Options
+from wsearch.engines.points import Batch
+from wsearch.engines.searcher import Searcher
+from wsearch.engines.twins import hash_rows
+from wsearch.predict.all_rows import sum_over_rows
+from wsearch.predict.neighbourhood import TIE, Neighbourhood
+from wsearch.predict.outcomes import Outcomes
+
+_CELLS_AT_ONCE = 1 << 20
+
+
+class Examples(NamedTuple):
+    """Stored rows, ready to be used as queries."""
+
+    values: Floats
+    filled: Bools  # (n_rows, n_axes)
+    targets: Floats
+
+    def take(self, which: Ints | Bools) -> "Examples":
+        return Examples(self.values[which], self.filled[which], self.targets[which])
+
+    def usable(self, weights: Floats) -> "Examples":
+        """Those with something to compare under these weights."""
+        return self.take((self.filled & (weights > 0)).any(axis=1))
+
+    def batch(self, weights: Floats) -> Batch:
+        return Batch(self.values, weights[None] if self.filled.all() else weights * self.filled)
+
+
+class Voters(Protocol):
+    """All that prediction needs to know of a table, on one machine or on many."""
+
+    outcomes: Outcomes
+
+    def __len__(self) -> int: ...
+
+    def around(
+        self, batch: Batch, k: int, options: Options, *, gaps: bool
+    ) -> Iterator[tuple[Ints, Neighbourhood]]:
+        """Each query's k nearest rows and their ties, in pieces, each with its queries' places."""
+
+    def sums(self, batch: Batch, kernel: str, bandwidth: float, sq_nearest: Floats) -> Floats:
+        """Kernel-weighted sums over all rows: of 1, and then of the outcome vector."""
+
+    def sample(self, size: int) -> Examples:
+        """Rows spread evenly through the order of their hashes, which no shuffle changes."""
+
+    def members(self, points: Ints) -> Ints:
+        """The table positions of the rows at each point, one point after another."""
+
+
+def sampled_ranks(n_rows: int, size: int) -> Ints:
+    size = min(size, n_rows)
+    return (2 * np.arange(size) + 1) * n_rows // (2 * size)
+
+
+class LocalVoters:
+    """Voters in this process, seen along the axes that are `used`."""
+
+    def __init__(
+        self,
+        searcher: Searcher,
+        used: Bools,
+        examples: Examples,
+        outcomes: Outcomes,
+        positions: Ints | None = None,
+    ) -> None:
+        self.outcomes, self.examples = outcomes, examples
+        self._searcher, self._view, self._positions = searcher, searcher.view(used), positions
+
+    def __len__(self) -> int:
+        return len(self.examples.targets)
+
+    def around(
+        self, batch: Batch, k: int, options: Options, *, gaps: bool
+    ) -> Iterator[tuple[Ints, Neighbourhood]]:
+        batch, points = batch.project(self._view.axes), self._view.points
+        per_point = self.outcomes.width + 3 + gaps * points.n_axes
+        pending, m = np.arange(batch.size), k + 2
+        while len(pending):
+            m, tied = min(m, len(points)), []
+            for searched in _in_pieces(pending, 4 * _CELLS_AT_ONCE // m):
+                distances, found = self._view.planner.search(batch.take(searched), m, options)
+                for rows in _in_pieces(np.arange(len(searched)), _CELLS_AT_ONCE // (m * per_point)):
+                    sq_distances = np.square(distances[rows]).clip(max=1e300)
+                    counts = self._counts(found[rows])
+                    # All ties are here if the first k rows lie clearly nearer than the last point.
+                    nearer = TIE * sq_distances < sq_distances[:, -1:]
+                    done = ((counts * nearer).sum(axis=1) >= k) | (m == len(points))
+                    tied.append(searched[rows[~done]])
+                    if done.any():
+                        which, near = searched[rows[done]], found[rows[done]]
+                        offsets = (
+                            points.gaps(batch.queries[which], near)
+                            if gaps
+                            else np.empty((*near.shape, 0))
+                        )
+                        hood = Neighbourhood(
+                            sq_distances[done], counts[done], self._sums(near), near, offsets
+                        )
+                        yield which, hood.nearest(k)
+            pending, m = np.concatenate(tied), 4 * m
+
+    def sums(self, batch: Batch, kernel: str, bandwidth: float, sq_nearest: Floats) -> Floats:
+        everyone = np.arange(len(self._view.points))
+        votes = np.column_stack([self._counts(everyone), self._sums(everyone)])
+        batch = batch.project(self._view.axes)
+        return sum_over_rows(self._view.points, votes, batch, kernel, bandwidth, sq_nearest)
+
+    def sample(self, size: int) -> Examples:
+        return self.with_hashes(self.sorted_hashes[sampled_ranks(len(self), size)])
+
+    def members(self, points: Ints) -> Ints:
+        if twins := self._view.twins:
+            points = twins.first_members(points, twins.sizes[points])
+        return points if self._positions is None else self._positions[points]
+
+    @cached_property
+    def _hashes(self) -> Hashes:
+        points, targets = self._searcher.points, self.examples.targets
+        return hash_rows(points.values, salts=points.inverse_scales) + hash_rows(targets[:, None])
+
+    @cached_property
+    def sorted_hashes(self) -> Hashes:
+        return np.sort(self._hashes)
+
+    def with_hashes(self, wanted: Hashes) -> Examples:
+        """A row for each of these hashes, which must all be here."""
+        marks = np.zeros(1 << 20, bool)  # A cheap sieve first, so as to sort only a few rows
+        marks[wanted % len(marks)] = True
+        likely = np.flatnonzero(marks[self._hashes % len(marks)])
+        hashes, first = np.unique(self._hashes[likely], return_index=True)
+        return self.examples.take(likely[first[np.searchsorted(hashes, wanted)]])
+
+    def _counts(self, points: Ints) -> Floats:
+        twins = self._view.twins
+        return twins.sizes[points].astype(np.float64) if twins else np.ones(points.shape)
+
+    def _sums(self, points: Ints) -> Floats:
+        if self._view.twins:
+            return self._twin_sums.take(points, axis=0)
+        return self.outcomes.vectors(self.examples.targets[points])
+
+    @cached_property
+    def _twin_sums(self) -> Floats:
+        twins = self._view.twins
+        assert twins is not None
+        return np.add.reduceat(
+            self.outcomes.vectors(self.examples.targets[twins.members]), twins.starts
+        )
+
+
+def _in_pieces(items: Ints, size: int) -> list[Ints]:
+    return np.split(items, range(size + 1, len(items), size + 1))
