@@ -1,6 +1,5 @@
 """Adding and removing records. Each gives new records; the caller fits them afresh."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -11,12 +10,12 @@ from wsearch.errors import InputError
 from wsearch.index import ids
 from wsearch.index.definition import Definition
 from wsearch.index.rows import LocalRows
-from wsearch.index.schema import Schema
 from wsearch.names import listing, quoted
+from wsearch.notices import notice_logger
 from wsearch.space.kinds import Measured
 from wsearch.table.cells import Table, label_of
 
-logger = logging.getLogger(__name__)
+logger = notice_logger(__name__)
 
 
 def with_added(
@@ -24,7 +23,7 @@ def with_added(
 ) -> tuple[Definition, pd.DataFrame, bool]:
     """The new definition and records, and whether the old records are still their first rows."""
     definition, old = rows.schema.definition, rows.table.frame
-    new = conform(rows.schema, table)
+    new = conform(definition, rows.schema.empty, table)
     limits.check("Rows", len(old) + len(new), limits.ROWS)
     if definition.next_id is not None:
         new, next_id = _numbered(new, definition.id, definition.next_id, rows)
@@ -54,9 +53,8 @@ def without(rows: LocalRows, removed: object) -> pd.DataFrame:
     return records[kept]
 
 
-def conform(schema: Schema, table: Table) -> Table:
+def conform(definition: Definition, stored: Table, table: Table) -> Table:
     """`table` with the index's columns, spelled and typed as the index has them."""
-    definition, stored = schema.definition, schema.empty
     spellings = {column: stored.names.get(column) for column in table.columns}
     optional = [definition.id] if definition.next_id is not None else []
     extra = [column for column, name in spellings.items() if name is None]
@@ -70,7 +68,7 @@ def conform(schema: Schema, table: Table) -> Table:
             f"The columns of {table.source or 'the table'} do not fit the index: "
             f"{', and '.join(problems) or 'two have the same name'}."
         )
-    table = replace(table, frame=table.frame.rename(columns=spellings), zones=schema.zones)
+    table = replace(table, frame=table.frame.rename(columns=spellings), zones=stored.own_zones)
     kinds = [*definition.kinds, *filter(None, [definition.target])]
     strict = {column for kind in kinds if kind.reads != "text" for column in kind.columns}
     labels = {definition.id, *definition.left_out, *(kind.name for kind in kinds)} - strict

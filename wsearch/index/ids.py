@@ -27,6 +27,12 @@ def check_unique(table: Table, column: str) -> None:
         )
 
 
+def numbered(records: pd.DataFrame, first: int) -> pd.DataFrame:
+    """With row numbers as the ids, for a table that has none."""
+    numbers = pd.DataFrame({"id": np.arange(first, first + len(records))}, records.index)
+    return pd.concat([numbers, records], axis=1)
+
+
 def as_list(ids: Any) -> list[Any]:
     return list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
 

@@ -24,13 +24,12 @@ from wsearch.index.summary import report_choices
 from wsearch.index.tuning import Tuning, retuned
 from wsearch.predict.tuning import Progress
 from wsearch.space.weights import Weights, resolve_weights
-from wsearch.storage.files import replacing, reporting
 from wsearch.storage.folder import Folder, Saved
 from wsearch.storage.manifest import Segment
 from wsearch.table.cells import Table
 from wsearch.table.options import Reading, ReadOptions
 from wsearch.table.read import Source, read_table
-from wsearch.table.write import writer_for
+from wsearch.table.write import in_parts, write_file
 from wsearch.turns import Turns
 
 _MOST_SEGMENTS = 16
@@ -154,10 +153,7 @@ class Index(Searchable):
 
     def export(self, path: str | Path) -> None:
         """Write all stored records as CSV, TSV, JSON or Parquet, by the file's extension."""
-        path, records = Path(path), self.records
-        write = writer_for(path)
-        with reporting(f"write {path}"), replacing(path) as file:
-            write(in_parts(records), file)
+        write_file(in_parts(self.records), Path(path))
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the index to a folder, atomically. `overwrite` lets it replace another index."""
@@ -184,10 +180,6 @@ def _embedding(rows: LocalRows, weights: Weights) -> Embedding:
     space = rows.schema.space
     by_axis = resolve_weights(space, weights, rows.schema.weights)[0, space.owners]
     return Embedding(rows.points, by_axis, space.origin, space.codes)
-
-
-def in_parts(records: pd.DataFrame, size: int = 200_000) -> Iterator[pd.DataFrame]:
-    return (records.iloc[start : start + size] for start in range(0, len(records), size))
 
 
 def build(

@@ -1,6 +1,5 @@
 """A request to its neighbours, as arrays and as records."""
 
-import logging
 import numbers
 from typing import Any
 
@@ -15,9 +14,10 @@ from wsearch.engines.points import Batch, Neighbours
 from wsearch.errors import InputError
 from wsearch.index.request import Request
 from wsearch.index.rows import Rows
+from wsearch.notices import notice_logger
 from wsearch.recent import Recent
 
-logger = logging.getLogger(__name__)
+logger = notice_logger(__name__)
 
 _headers: Recent[tuple[str, ...], pd.Index] = Recent(8)
 

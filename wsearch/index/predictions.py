@@ -1,6 +1,5 @@
 """A request to its predictions. Each set of rows and of weights in force gets its own model."""
 
-import logging
 import numbers
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,11 +18,12 @@ from wsearch.index.request import Request
 from wsearch.index.rows import Rows
 from wsearch.index.scope import Scope
 from wsearch.names import quoted
+from wsearch.notices import notice_logger
 from wsearch.predict.model import Evidence, Model
 from wsearch.predict.settings import Settings
 from wsearch.recent import Recent
 
-logger = logging.getLogger(__name__)
+logger = notice_logger(__name__)
 
 
 class Predictor:

@@ -87,7 +87,9 @@ def query_cells(
         # A row of a frame may carry other columns. In a mapping they are more likely mistakes.
         strict = isinstance(queries, Mapping)
         return Record(
-            _named_values(schema, dict(queries), extra, strict=strict), reading, schema.zones
+            _named_values(schema, dict(queries), extra, strict=strict),
+            reading,
+            schema.empty.own_zones,
         )
     columns = schema.space.columns
     is_named = isinstance(queries, pd.DataFrame | Table) or is_path(queries)
@@ -109,8 +111,10 @@ def query_cells(
     spellings = {
         old: new for old, new in spellings.items() if old and old not in schema.empty.columns
     }
-    if spellings or schema.zones:
-        return replace(table, frame=table.frame.rename(columns=spellings), zones=schema.zones)
+    if spellings or schema.empty.own_zones:
+        return replace(
+            table, frame=table.frame.rename(columns=spellings), zones=schema.empty.own_zones
+        )
     return table
 
 

@@ -1,31 +1,31 @@
 """Decide what each column of a new table is for, and read it as that."""
 
 import contextlib
-import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from wsearch import limits
 from wsearch.errors import InputError
+from wsearch.index import ids
 from wsearch.index.definition import Definition
 from wsearch.names import Names, listing, quoted
+from wsearch.notices import notice_logger
 from wsearch.space.kinds import Category, Date, Kind, Number, parse_kind
 from wsearch.space.weights import amount
 from wsearch.table.cells import Table
 
-logger = logging.getLogger(__name__)
+logger = notice_logger(__name__)
 
 _IDENTIFIER = re.compile(r"(?i:(.*[\s_.-])?(id|uuid|guid)|id_.+|row_?names?)|.*[a-z](Id|ID)")
 _SAVED_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__|index|level_0")
 _RESULT_COLUMN = re.compile(
     r"_(query|rank|distance|influence|prediction|far|lower|upper|share_.*|p_.*)"
 )
-_SAMPLED_ROWS = 100_000
+SAMPLED_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def assign_roles(table: Table, wishes: Wishes) -> tuple[Definition, pd.DataFrame
         left_out=left_out,
     )
     if id_column is None:
-        records.insert(0, "id", np.arange(len(table)))
+        records = ids.numbered(records, 0)
     return definition, records
 
 
@@ -151,7 +151,7 @@ def _why_unusable(name: str, series: pd.Series, *, declared_category: bool) -> s
         return "empty"
     if series.dtype != "str" or declared_category:
         return None
-    cells = series.iloc[:: len(series) // _SAMPLED_ROWS + 1].dropna()
+    cells = series.iloc[:: len(series) // SAMPLED_ROWS + 1].dropna()
     distinct = cells.drop_duplicates()
     if len(distinct) > 4 and len(distinct) > 0.9 * len(cells) and _nearly_unique(series):
         return "free text or an identifier: nearly every value differs"
@@ -161,7 +161,7 @@ def _why_unusable(name: str, series: pd.Series, *, declared_category: bool) -> s
 
 
 def _nearly_unique(series: pd.Series) -> bool:
-    return len(series) < _SAMPLED_ROWS or bool(series.nunique() > 0.9 * series.count())
+    return len(series) < SAMPLED_ROWS or bool(series.nunique() > 0.9 * series.count())
 
 
 def _default_kind(table: Table, name: str) -> Kind:

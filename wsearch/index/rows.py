@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 
 from wsearch.arrays import Bools, Floats, Ints
 from wsearch.engines.options import Options
@@ -88,10 +89,7 @@ class LocalRows:
 
     @cached_property
     def _columns(self) -> dict[str, Any]:
-        series = self.table.frame.items()
-        return {
-            name: s.to_numpy() if isinstance(s.dtype, np.dtype) else s.array for name, s in series
-        }
+        return arrays_of(self.table.frame)
 
     def columns_at(self, positions: Ints) -> dict[str, Any]:
         return {name: column.take(positions) for name, column in self._columns.items()}
@@ -173,6 +171,11 @@ class LocalRows:
         for condition in scope.conditions:
             passing &= rows_where(self.table, condition, ranks, scope.reading)
         return passing & ~np.isnan(self.targets) if scope.voting else passing
+
+
+def arrays_of(frame: pd.DataFrame) -> dict[str, Any]:
+    columns = frame.items()
+    return {name: c.to_numpy() if isinstance(c.dtype, np.dtype) else c.array for name, c in columns}
 
 
 def fitted_rows(definition: Definition, table: Table) -> LocalRows:

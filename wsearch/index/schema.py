@@ -39,14 +39,6 @@ class Schema:
     def weights(self) -> Floats:
         return np.array(self.definition.weights)
 
-    @cached_property
-    def zones(self) -> dict[str, Any]:
-        return {
-            name: dtype.tz
-            for name, dtype in self.empty.frame.dtypes.items()
-            if hasattr(dtype, "tz")
-        }
-
     @property
     def target(self) -> Target:
         if self.fitted_target is None:

@@ -15,6 +15,7 @@ from wsearch.index.scope import Scope, Where
 from wsearch.index.summary import summarise
 from wsearch.predict.settings import Settings
 from wsearch.space.features import CategoryFeature
+from wsearch.space.kinds import Kind
 from wsearch.space.weights import Weights
 from wsearch.table.options import Reading, ReadOptions
 
@@ -35,6 +36,16 @@ class Searchable:
     @property
     def features(self) -> list[str]:
         return list(self._predictor.rows.schema.space.names)
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """Each feature's kind, with its `name` and the `columns` that it reads."""
+        return self._predictor.rows.schema.definition.kinds
+
+    @property
+    def columns(self) -> list[str]:
+        """All stored columns, features or not."""
+        return list(self._predictor.rows.schema.empty.columns)
 
     @property
     def weights(self) -> dict[str, float]:

@@ -1,15 +1,15 @@
 """What an index makes of each column."""
 
-import logging
 from typing import Any
 
 import pandas as pd
 
 from wsearch.index.schema import Schema
 from wsearch.names import counted, listing, quoted
+from wsearch.notices import notice_logger
 from wsearch.space.features import CategoryFeature, Feature
 
-logger = logging.getLogger(__name__)
+logger = notice_logger(__name__)
 
 _CONSTANT = "constant, so it adds nothing"
 _TYPES = {

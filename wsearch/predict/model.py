@@ -85,7 +85,7 @@ class Model:
     def half_widths(self, answer: Answer, level: float) -> Floats:
         if self._intervals is None:
             return np.full(len(answer.labels), np.inf)
-        return self._intervals.half_widths(answer.fit, level)
+        return self._intervals.half_widths(answer.fit, level) * self.settings.optimism
 
     def predict(self, batch: Batch, options: Options) -> Answer:
         return self._answer(batch, options, None)

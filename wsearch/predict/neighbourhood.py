@@ -55,7 +55,8 @@ class Neighbourhood(NamedTuple):
         whole = cls(*(np.concatenate(fields, axis=1) for fields in zip(*parts, strict=True)))
         distances = np.where(whole.counts > 0, whole.sq_distances, np.inf)
         order = np.argsort(distances, axis=1, kind="stable")
-        return cls(*(field[np.arange(len(order))[:, None], order] for field in whole))
+        whole = cls(*(field[np.arange(len(order))[:, None], order] for field in whole))
+        return whole._replace(sq_distances=np.maximum.accumulate(whole.sq_distances, axis=1))
 
     @classmethod
     def stacked(cls, pieces: Sequence[tuple[Ints, "Neighbourhood"]]) -> "Neighbourhood":

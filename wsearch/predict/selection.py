@@ -104,7 +104,9 @@ def _ladders(asked: Settings, n_labels: int, sq_radius: float) -> list[dict[str,
     return families
 
 
-def _climb(trial: LeaveOneOut, asked: Settings, ladders: dict[str, _Ladder]) -> tuple[Settings, float]:
+def _climb(
+    trial: LeaveOneOut, asked: Settings, ladders: dict[str, _Ladder]
+) -> tuple[Settings, float]:
     """Move each setting along its ladder in turn, until none moves."""
     rungs = {name: first for name, (_, first) in ladders.items()}
     loss = functools.cache(trial.loss)

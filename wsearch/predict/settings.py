@@ -22,6 +22,7 @@ class Settings:
     degree: int = 0  # 0: Nadaraya-Watson; 1: local linear
     ridge: float | None = None  # The penalty on a local linear fit's slopes
     smoothing: float | None = None  # The share of probability spread evenly over the labels
+    optimism: float = 1.0  # Errors on new rows over errors on the rows that `tune` learned from
 
     @classmethod
     def asked(
@@ -51,7 +52,7 @@ class Settings:
 
     def reopened(self) -> "Settings":
         """The same kernel and degree, with the rest to be chosen afresh."""
-        return Settings(self.kernel, degree=self.degree)
+        return Settings(self.kernel, degree=self.degree, optimism=self.optimism)
 
     def __str__(self) -> str:
         parts = ["local linear" if self.degree else "Nadaraya-Watson", f"{self.kernel} kernel"]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +60,17 @@ def tune(
             _losses(voters, weights, _best_settings(voters, weights), examples.take(held_out))
         )
     weights = _tidy(problem, np.mean(learned, axis=0))
-    settings = _best_settings(voters_of(examples, weights[owners]), weights[owners])
+    voters = voters_of(examples, weights[owners])
+    settings = _best_settings(voters, weights[owners])
+
+    def mean_error(rows: Ints, weights: Floats) -> float:
+        trial = LeaveOneOut(voters, examples.take(rows), weights[owners], settings.k or 1, Options(), degree=settings.degree)
+        return float(np.sqrt(voters.outcomes.losses(trial.fit(settings).predicted, trial.targets)).mean())
+
+    # The final weights have seen the rows that calibrate the intervals. Measure what that is worth.
+    unseen = sum(mean_error(rows, _tidy(problem, logs)) for rows, logs in zip(folds, learned, strict=True))
+    seen = sum(mean_error(rows, weights) for rows in folds)
+    settings = replace(settings, optimism=round(max(unseen / (seen + 1e-12), 1.0), 3))
     progress(len(folds) * N_STEPS + 1, len(folds) * N_STEPS + 1)
     gains = np.concatenate(before) - np.concatenate(after)
     is_better = gains.mean() > _DOUBT * gains.std() / math.sqrt(len(gains)) + 1e-12

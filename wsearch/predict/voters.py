@@ -92,7 +92,7 @@ class LocalVoters:
                 distances, found = self._view.planner.search(batch.take(searched), m, options)
                 for rows in _in_pieces(np.arange(len(searched)), _CELLS_AT_ONCE // (m * per_point)):
                     sq_distances = np.square(distances[rows]).clip(max=1e300)
-                    counts = self._counts(found[rows])
+                    counts = self.counts(found[rows])
                     # All ties are here if the first k rows lie clearly nearer than the last point.
                     nearer = TIE * sq_distances < sq_distances[:, -1:]
                     done = ((counts * nearer).sum(axis=1) >= k) | (m == len(points))
@@ -112,7 +112,7 @@ class LocalVoters:
 
     def sums(self, batch: Batch, kernel: str, bandwidth: float, sq_nearest: Floats) -> Floats:
         everyone = np.arange(len(self._view.points))
-        votes = np.column_stack([self._counts(everyone), self._sums(everyone)])
+        votes = np.column_stack([self.counts(everyone), self._sums(everyone)])
         batch = batch.project(self._view.axes)
         return sum_over_rows(self._view.points, votes, batch, kernel, bandwidth, sq_nearest)
 
@@ -141,7 +141,7 @@ class LocalVoters:
         hashes, first = np.unique(self._hashes[likely], return_index=True)
         return self.examples.take(likely[first[np.searchsorted(hashes, wanted)]])
 
-    def _counts(self, points: Ints) -> Floats:
+    def counts(self, points: Ints) -> Floats:
         twins = self._view.twins
         return twins.sizes[points].astype(np.float64) if twins else np.ones(points.shape)
 

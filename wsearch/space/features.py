@@ -1,6 +1,5 @@
 """A kind fitted to a table. Each is scaled so that two random rows are 2 apart in delta^2."""
 
-import logging
 import math
 from collections import Counter
 from dataclasses import dataclass
@@ -11,11 +10,12 @@ import numpy as np
 from wsearch import limits
 from wsearch.arrays import Bools, Floats
 from wsearch.names import closest, fold, quoted
+from wsearch.notices import notice_logger
 from wsearch.space.cells import Cells, EachPart
 from wsearch.space.kinds import Kind, Measured
 from wsearch.space.moments import Moments, measure
 
-logger = logging.getLogger(__name__)
+logger = notice_logger(__name__)
 
 BLANK_CODE = -1.0
 _UNSEEN_CODE = -2.0  # No stored row has it, so it mismatches them all.

@@ -26,7 +26,9 @@ def resolve_weights(space: Space, given: Weights, usual: Floats, n_queries: int 
             place = feature_place(space, key, "weights")
             weights[place] = amount(value, "weight", space.names[place])
         return weights[None]
-    if isinstance(given, pd.DataFrame):
+    if isinstance(given, list) and given and all(isinstance(each, Mapping) for each in given):
+        weights = np.vstack([resolve_weights(space, each, usual) for each in given])
+    elif isinstance(given, pd.DataFrame):
         weights = np.tile(usual, (len(given), 1))
         weights[:, [feature_place(space, key, "weights") for key in given.columns]] = _array(given)
     else:

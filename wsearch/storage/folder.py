@@ -11,8 +11,8 @@ from typing import Any
 import pandas as pd
 
 from wsearch.errors import StorageError
+from wsearch.files import replacing, reporting, sync_folder
 from wsearch.storage import manifest, segments
-from wsearch.storage.files import replacing, reporting, sync_folder
 from wsearch.storage.manifest import Manifest, Segment, damaged
 
 _LOCK = ".wsearch.lock"
@@ -32,6 +32,11 @@ class Saved:
 class Folder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
+        if "://" in str(path):
+            raise StorageError(f"An index lives on a file system, local or mounted, not at {path}.")
+
+    def absolute(self) -> "Folder":
+        return Folder(self.path.resolve())
 
     def manifest(self) -> Manifest:
         file = self.path / manifest.NAME

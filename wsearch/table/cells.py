@@ -48,6 +48,11 @@ class Table:
     def names(self) -> Names:
         return Names(self.columns)
 
+    @cached_property
+    def own_zones(self) -> dict[str, Any]:
+        """The time zone of each date column that has one."""
+        return {name: dtype.tz for name, dtype in self.frame.dtypes.items() if hasattr(dtype, "tz")}
+
     def with_frame(self, frame: pd.DataFrame) -> "Table":
         return replace(self, frame=frame)
 

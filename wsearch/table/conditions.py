@@ -1,7 +1,6 @@
 """Conditions such as `age>=40` or `origin in JFK,LGA`, as row masks. Nothing is evaluated."""
 
 import csv
-import logging
 import operator
 import re
 from collections.abc import Mapping, Sequence
@@ -13,11 +12,12 @@ import pandas as pd
 from wsearch.arrays import Bools, Ints, places_by_label
 from wsearch.errors import InputError
 from wsearch.names import Names, closest, fold, quoted
+from wsearch.notices import notice_logger
 from wsearch.table.cells import Sort, Table, label_of
 from wsearch.table.options import ReadOptions
 from wsearch.table.record import Record
 
-logger = logging.getLogger(__name__)
+logger = notice_logger(__name__)
 
 _OPERATOR = re.compile(r"<=|>=|!=|==|=|<|>|\s+not\s+in\b|\s+in\b", re.IGNORECASE)
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

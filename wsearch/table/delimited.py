@@ -7,7 +7,6 @@ others, since it can say on which line the trouble starts.
 import csv
 import io
 import itertools
-import logging
 from collections.abc import Iterator
 from typing import IO
 
@@ -17,13 +16,14 @@ import pyarrow.csv
 
 from wsearch import limits
 from wsearch.errors import InputError
+from wsearch.notices import notice_logger
 from wsearch.table import layout, text
 from wsearch.table.cells import Table
 from wsearch.table.decoding import blocks_of_lines
 from wsearch.table.frames import column_names
 from wsearch.table.options import ReadOptions
 
-logger = logging.getLogger(__name__)
+logger = notice_logger(__name__)
 
 FORMULA_START = r"[=+\-@\t\r]"  # `write` puts an apostrophe before these; reading takes it off.
 _SEPARATORS = [",", ";", "\t", "|"]

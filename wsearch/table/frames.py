@@ -39,7 +39,9 @@ def from_frame(frame: pd.DataFrame, options: ReadOptions, source: str = "") -> T
             frame[name] = frame[name].dt.total_seconds()
         elif isinstance(dtype, pd.SparseDtype):
             frame[name] = frame[name].sparse.to_dense()
-        elif (dtype.kind == "M" and isinstance(dtype, pd.ArrowDtype)) or (dtype.kind not in "iufbM" and dtype != "str"):
+        elif (dtype.kind == "M" and isinstance(dtype, pd.ArrowDtype)) or (
+            dtype.kind not in "iufbM" and dtype != "str"
+        ):
             frame[name] = frame[name].astype("str")
     return Table(frame, source, options, categorical=frozenset(categorical))
 

@@ -1,7 +1,6 @@
 """What people put around a table: titles above it, empty rows in it, totals and notes below."""
 
 import itertools
-import logging
 import re
 from collections.abc import Iterator
 
@@ -10,9 +9,10 @@ import pandas as pd
 
 from wsearch.errors import InputError
 from wsearch.names import counted, quoted
+from wsearch.notices import notice_logger
 from wsearch.table.cells import Table
 
-logger = logging.getLogger(__name__)
+logger = notice_logger(__name__)
 
 HEAD_ROWS = 50  # The header is looked for in this many rows, and the footer in as many.
 _TOTAL = re.compile(

@@ -2,8 +2,8 @@
 
 import gzip
 import json
-import logging
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -15,13 +15,14 @@ import pyarrow as pa
 
 from wsearch.errors import InputError, require_extra
 from wsearch.names import quoted
+from wsearch.notices import notice_logger
 from wsearch.table import layout
 from wsearch.table.cells import Table, label_of
 from wsearch.table.delimited import read_delimited
 from wsearch.table.frames import column_names, from_array, from_frame
 from wsearch.table.options import ReadOptions
 
-logger = logging.getLogger(__name__)
+logger = notice_logger(__name__)
 
 Source = Any  # A path, "-" for standard input, a DataFrame, a list of dicts or a 2-D array
 
@@ -63,7 +64,22 @@ def read_parts(source: Source, options: ReadOptions) -> Iterator[Table]:
             raise InputError(f"Cannot read {source}: {reason}") from None
 
 
+def parquet_files(folder: Path) -> list[Path]:
+    """The files of a Parquet data set, with part 2 before part 10."""
+    files = folder.rglob("*.parquet") if folder.is_dir() else ()
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+
+
 def _read_file(path: Path, options: ReadOptions) -> Iterator[Table]:
+    if files := parquet_files(path):
+        for each in files:
+            # Folders named like year=2024 stand for columns that the files leave out.
+            keys = dict(
+                part.split("=", 1) for part in each.parent.relative_to(path).parts if "=" in part
+            )
+            for part in _read_parquet(each, options):
+                yield part.with_frame(part.frame.assign(**keys))
+        return
     suffix = path.suffix.lower()
     with path.open("rb") as file:
         if suffix in (".parquet", ".pq"):

@@ -1,7 +1,7 @@
 """Frames to CSV, JSON and Parquet, a part at a time."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,11 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsearch.errors import InputError
+from wsearch.files import replacing, reporting
 from wsearch.table import text
 from wsearch.table.delimited import FORMULA_START
 
 Writer = Callable[[Iterable[pd.DataFrame], IO[bytes]], None]
 
+_PART_ROWS = 200_000
 _NEGATIVE_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
@@ -100,9 +102,15 @@ _WRITERS: dict[str, Writer] = {
 }
 
 
-def writer_for(path: Path) -> Writer:
+def write_file(parts: Iterable[pd.DataFrame], path: Path) -> None:
+    """In the format of its extension. The file appears whole or not at all."""
     if path.suffix.lower() not in _WRITERS:
         raise InputError(
             f"Cannot tell the format of {path}. End its name in {', '.join(_WRITERS)}."
         )
-    return _WRITERS[path.suffix.lower()]
+    with reporting(f"write {path}"), replacing(path) as file:
+        _WRITERS[path.suffix.lower()](parts, file)
+
+
+def in_parts(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    return (frame.iloc[start : start + _PART_ROWS] for start in range(0, len(frame), _PART_ROWS))

@@ -100,7 +100,7 @@ def _split_nodes(work: _Work, parts: Ints32, at_mean: bool) -> None:
             if at_mean:
                 axis, mean = _widest_axis(work, start, end)
                 middle = _partition(work, start, end, axis, mean)
-            if middle == start or middle == end:
+            if not start < middle < end:
                 middle = start + size // 2
             parts[node, largest, 1] = parts[node, n_parts, 0] = middle
             parts[node, n_parts, 1] = end

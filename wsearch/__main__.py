@@ -1,0 +1,3 @@
+from wsearch.cli import main
+
+main()

@@ -1,0 +1,54 @@
+"""Everything that goes to stderr: notices and progress."""
+
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+# Control codes, and the marks that reorder text
+_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def inert(text: str, *, keep: str = "") -> str:
+    """With anything that a terminal would act on spelled out."""
+    return _ACTIVE.sub(lambda hit: hit[0] if hit[0] in keep else ascii(hit[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    print(inert(message), file=sys.stderr)
+
+
+class Notices(logging.Handler):
+    """Prints each message once, however many parts of a batch raise it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self._said:
+            self._said.add(message)
+            say(message)
+
+
+@contextmanager
+def progress_bar(label: str, *, shown: bool = True) -> Iterator[Callable[[int, int | None], None]]:
+    """Yields `update(done, total)`. The bar shows only at a terminal."""
+    if not (shown and sys.stderr.isatty()):
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        label,
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

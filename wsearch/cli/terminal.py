@@ -1,0 +1,138 @@
+"""Frames as aligned text, for people."""
+
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from rich.cells import cell_len, set_cell_size
+
+from wsearch.cli.notices import inert, say
+from wsearch.names import counted, fold
+from wsearch.space.kinds import Kind
+from wsearch.table.write import dates_as_text
+
+_WIDEST_CELL = 56
+_BAR_CELLS = 4
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_GAP = "  "
+_WORKED_OUT = (
+    "_distance",
+    "_prediction",
+    "_lower",
+    "_upper",
+    "scale",
+    "rmse",
+    "mae",
+    "r2",
+    "log_loss",
+    "accuracy",
+    "coverage",
+)
+
+
+class _Column(NamedTuple):
+    cells: list[str]  # The heading first
+    to_right: bool
+
+    @property
+    def width(self) -> int:
+        return max(map(cell_len, self.cells))
+
+
+def plain(frame: pd.DataFrame) -> str:
+    return _draw([_column(str(name), series) for name, series in frame.items()])
+
+
+def neighbours(frame: pd.DataFrame, kinds: Sequence[Kind], query: Mapping[str, Any] | None) -> str:
+    """With the query above its neighbours, and each share as a bar beside its value."""
+    shares = {kind.columns[-1]: f"_share_{kind.name}" for kind in kinds}
+    hidden = [*shares.values(), *["_query"] * (query is not None)]
+    asked = {fold(name): value for name, value in (query or {}).items()} | {"_rank": "query"}
+    columns = []
+    for name, series in frame.items():
+        if name in hidden:
+            continue
+        column = _column(str(name), series)
+        if query:
+            value = asked.get(fold(str(name)))
+            column.cells.insert(1, "" if pd.isna(value) else _cell(str(value)))
+        if shares.get(str(name)) in frame and (
+            not query or column.cells[1] or frame[shares[str(name)]].any()
+        ):
+            bars = [""] * (len(column.cells) - len(frame)) + [
+                _bar(s) for s in frame[shares[str(name)]]
+            ]
+            cells = _padded(column)
+            column = _Column(
+                [f"{cell} {bar}" for cell, bar in zip(cells, bars, strict=True)], False
+            )
+        columns.append(column)
+    return _draw(columns)
+
+
+def _bar(share: float) -> str:
+    whole, part = divmod(round(share * _BAR_CELLS * 8), 8)
+    return f"{('█' * whole + _EIGHTHS[part])[:_BAR_CELLS]:{_BAR_CELLS}}{share:4.0%}"
+
+
+def _cell(text: str) -> str:
+    text = inert(text)
+    return text if cell_len(text) <= _WIDEST_CELL else set_cell_size(text, _WIDEST_CELL - 1) + "…"
+
+
+def _column(name: str, series: pd.Series) -> _Column:
+    if name == "_influence" or name.startswith("_p_"):
+        texts = [f"{value:.1%}" for value in series]
+    elif series.dtype.kind == "f" and name in _WORKED_OUT:
+        texts = [rounded(value) if name != "_distance" else f"{value:.3f}" for value in series]
+    elif series.dtype.kind == "f" and (series.dropna() % 1 == 0).all():
+        texts = [f"{value:.15g}" for value in series.astype(float)]
+    else:
+        texts = [
+            str(value)
+            for value in dates_as_text(series).to_numpy(object if series.hasnans else None)
+        ]
+    cells = ["" if blank else _cell(text) for text, blank in zip(texts, series.isna(), strict=True)]
+    heading = f"P({name[3:]})" if name.startswith("_p_") else name.removeprefix("_")
+    return _Column([_cell(heading), *cells], series.dtype.kind in "iuf")
+
+
+def rounded(value: float) -> str:
+    """Four significant digits, but never an exponent for an everyday number."""
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def _padded(column: _Column) -> list[str]:
+    width = column.width
+    spaces = (" " * (width - cell_len(cell)) for cell in column.cells)
+    pairs = zip(column.cells, spaces, strict=True)
+    return [space + cell if column.to_right else cell + space for cell, space in pairs]
+
+
+def _draw(columns: list[_Column]) -> str:
+    """A table too wide for the terminal is turned on its side if it is short, and else cut."""
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    noun = "column"
+    if _n_fitting(columns, room) < len(columns) and len(columns[0].cells) <= min(len(columns), 13):
+        rows = zip(*(column.cells for column in columns), strict=True)
+        columns, noun = [_Column([cell.strip() for cell in row], False) for row in rows], "row"
+    n_shown = max(_n_fitting(columns, room), 2)
+    if room < sys.maxsize and len(columns) == n_shown + 1 and not columns[-1].to_right:
+        n_shown += 1  # Let one last column of text wrap.
+    if n_shown < len(columns):
+        say(
+            f"{counted(len(columns) - n_shown, f'more {noun}')} did not fit. --format csv shows all."
+        )
+    heading, *lines = (
+        _GAP.join(row).rstrip() for row in zip(*map(_padded, columns[:n_shown]), strict=True)
+    )
+    rule = _GAP.join("─" * column.width for column in columns[:n_shown])[:room]
+    return "\n".join([heading, rule, *lines])
+
+
+def _n_fitting(columns: list[_Column], room: int) -> int:
+    ends = np.cumsum([column.width + len(_GAP) for column in columns]) - len(_GAP)
+    return int((ends <= room).sum())

@@ -1,0 +1,77 @@
+"""Many queries at once, spread over the workers."""
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from distributed import Client, worker_client
+
+from wsearch.distributed.index import ShardedIndex
+from wsearch.index.searchable import Searchable
+from wsearch.notices import collecting_notices, notice_logger
+
+logger = notice_logger(__name__)
+
+
+def answer_lazily(
+    index: Searchable, method: str, queries: dd.DataFrame, **arguments: Any
+) -> dd.DataFrame:
+    """`index.query` or `index.predict` on each partition. Dask's threads are the only ones."""
+    arguments["threads"] = arguments["threads"] or 1
+    weights = arguments.pop("weights")
+    for_each_query = np.ndim(weights) == 2 and len(weights) > 1
+
+    def ask(index: Searchable, part: pd.DataFrame, start: int) -> pd.DataFrame:
+        own = weights[start : start + len(part)] if for_each_query else weights
+        frame: pd.DataFrame = getattr(index, method)(part, weights=own, **arguments)
+        if "_query" in frame:
+            frame["_query"] += start
+        return frame
+
+    meta = ask(index, queries._meta, 0)
+    parts = queries.to_delayed()
+    starts: Iterable[Any] = itertools.repeat(0)
+    if for_each_query or "_query" in meta:
+        starts = itertools.accumulate(map(dask.delayed(len), parts), initial=0)
+    shared = dask.delayed(index, traverse=False)  # One copy a worker, which then stays warm
+    call = dask.delayed(lambda index, *piece: _on_worker(ask, index, *piece))
+    answers = [call(shared, part, start) for part, start in zip(parts, starts, strict=False)]
+    divisions = None if "_query" in meta or not queries.known_divisions else queries.divisions
+    return dd.from_delayed(answers, meta=meta, divisions=divisions, verify_meta=False)
+
+
+def _on_worker(function: Callable[..., Any], index: Searchable, *arguments: Any) -> Any:
+    """A task that waits for the shards gives up its thread, so that they can use it."""
+    with worker_client() if isinstance(index, ShardedIndex) else nullcontext():
+        return function(index, *arguments)
+
+
+def map_in_order(
+    client: Client, function: Callable[[Any, Any], Any], index: Searchable, pieces: Iterable[Any]
+) -> Iterator[Any]:
+    """`function(index, piece)` for each piece, with only a few in flight at a time."""
+    if isinstance(index, ShardedIndex) and len(index.rows.shards) > 1:
+        yield from (function(index, piece) for piece in pieces)  # Each already busies all shards.
+        return
+    assert isinstance(index, ShardedIndex)
+    whole = client.submit(Searchable, index.rows.shards.futures[0])
+    client.replicate([whole])
+
+    def call(index: Searchable, piece: list[Any]) -> tuple[Any, list[str]]:
+        with collecting_notices() as notices:
+            return function(index, piece[0]), notices
+
+    submitted = (client.submit(call, whole, [piece], pure=False) for piece in pieces)
+    in_flight = deque(itertools.islice(submitted, 2 * sum(client.nthreads().values()) + 1))
+    while in_flight:
+        result, notices = in_flight.popleft().result()
+        in_flight.extend(itertools.islice(submitted, 1))
+        for notice in notices:
+            logger.warning("%s", notice)
+        yield result

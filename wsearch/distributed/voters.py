@@ -1,0 +1,116 @@
+"""`Voters` over shards, so that prediction runs on a cluster unchanged."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from wsearch.arrays import Bools, Floats, Hashes, Ints
+from wsearch.distributed.cluster import Shards
+from wsearch.engines.options import Options
+from wsearch.engines.points import Batch
+from wsearch.index.rows import LocalRows
+from wsearch.index.scope import Scope
+from wsearch.predict.neighbourhood import Neighbourhood
+from wsearch.predict.outcomes import Outcomes
+from wsearch.predict.voters import Examples, LocalVoters, sampled_ranks
+
+_CELLS_AT_ONCE = 1 << 23
+_SHARD_BIT = 32  # A point is known by its shard's number above this bit and its own below.
+
+
+class ShardedVoters:
+    def __init__(
+        self, shards: Shards, starts: Ints, scope: Scope, used: Bools, outcomes: Outcomes
+    ) -> None:
+        sizes = np.array(shards.ask(lambda rows: len(rows.voters(scope, used) or ())))
+        self.outcomes, self._n_rows, self._starts = outcomes, int(sizes.sum()), starts[sizes > 0]
+        self._shards = Shards(shards.client, [shards.futures[at] for at in np.flatnonzero(sizes)])
+        self._scope, self._used = scope, used
+        self._samples: dict[int, Examples] = {}
+
+    def __len__(self) -> int:
+        return self._n_rows
+
+    def _ask(self, function: Callable[..., Any], *each: Sequence[Any]) -> list[Any]:
+        scope, used = self._scope, self._used
+
+        def on_voters(rows: LocalRows, *arguments: Any) -> Any:
+            return function(rows.voters(scope, used), *arguments)
+
+        return self._shards.ask(on_voters, *each)
+
+    def around(
+        self, batch: Batch, k: int, options: Options, *, gaps: bool
+    ) -> Iterator[tuple[Ints, Neighbourhood]]:
+        n_shards = len(self._shards)
+
+        def search(
+            voters: LocalVoters, number: int, some: Batch
+        ) -> tuple[Neighbourhood, list[float]]:
+            own = replace(options, threads=1, measured_recalls=[])
+            hood = Neighbourhood.stacked(list(voters.around(some, k, own, gaps=gaps)))
+            return hood._replace(points=hood.points | number << _SHARD_BIT), own.measured_recalls
+
+        step = (
+            _CELLS_AT_ONCE // (k * n_shards * (self.outcomes.width + 3 + gaps * len(self._used)))
+            + 1
+        )
+        for start in range(0, batch.size, step):
+            which = np.arange(start, min(start + step, batch.size))
+            hoods, recalls = zip(
+                *self._ask(search, range(n_shards), [batch.take(which)] * n_shards), strict=True
+            )
+            options.measured_recalls += [recall for each in recalls for recall in each]
+            yield which, Neighbourhood.merged(hoods).nearest(k)
+
+    def sums(self, batch: Batch, kernel: str, bandwidth: float, sq_nearest: Floats) -> Floats:
+        sums: Floats = np.sum(
+            self._ask(lambda voters: voters.sums(batch, kernel, bandwidth, sq_nearest)), axis=0
+        )
+        return sums
+
+    def sample(self, size: int) -> Examples:
+        if size not in self._samples:
+            wanted = self._hashes_at(sampled_ranks(len(self), size))
+
+            def fetch(voters: LocalVoters) -> tuple[Ints, Examples]:
+                hashes = voters.sorted_hashes
+                here = np.flatnonzero(
+                    hashes.take(hashes.searchsorted(wanted), mode="clip") == wanted
+                )
+                return here, voters.with_hashes(wanted[here])
+
+            places, parts = zip(*self._ask(fetch), strict=True)
+            _, first = np.unique(np.concatenate(places), return_index=True)
+            self._samples[size] = Examples(*map(np.concatenate, zip(*parts, strict=True))).take(
+                first
+            )
+        return self._samples[size]
+
+    def _hashes_at(self, ranks: Ints) -> Hashes:
+        """The hashes that would have these ranks in one sorted table, found four bits a round."""
+        found = np.zeros(len(ranks), np.uint64)
+        for shift in range(60, -1, -4):
+            trials = found[:, None] | np.arange(16, dtype=np.uint64) << np.uint64(shift)
+            n_below = sum(
+                self._ask(lambda voters, at=trials: voters.sorted_hashes.searchsorted(at))
+            )
+            found = trials[np.arange(len(ranks)), (n_below <= ranks[:, None]).sum(axis=1) - 1]
+        return found
+
+    def members(self, points: Ints) -> Ints:
+        places = [
+            np.flatnonzero(points >> _SHARD_BIT == number) for number in range(len(self._shards))
+        ]
+        own = [points[some] & (1 << _SHARD_BIT) - 1 for some in places]
+        replies = self._ask(lambda voters, some: (voters.members(some), voters.counts(some)), own)
+        positions = np.concatenate(
+            [members + start for (members, _), start in zip(replies, self._starts, strict=True)]
+        )
+        counts = np.concatenate([counts for _, counts in replies]).astype(np.int64)
+        members: Ints = positions[
+            np.argsort(np.repeat(np.concatenate(places), counts), kind="stable")
+        ]
+        return members

@@ -1,0 +1,106 @@
+"""The routes. Each hands its body to the library and the library's frame back."""
+
+import io
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+import wsearch
+from wsearch.errors import InputError, WsearchError
+from wsearch.index.index import Index
+from wsearch.notices import collecting_notices
+from wsearch.predict.selection import KS
+from wsearch.table.write import to_records, write_csv
+from wsearch.web.bodies import PredictBody, QueryBody, Question, Reply
+from wsearch.web.guard import Guard
+from wsearch.web.origin import Origin
+from wsearch.web.served import Served
+
+Format = Literal["json", "csv"]
+
+
+def create_app(
+    index: Index,
+    origin: Origin,
+    *,
+    hosts: Sequence[str] | None = ("127.0.0.1", "localhost"),
+    token: str | None = None,
+) -> FastAPI:
+    # FastAPI's documentation pages load scripts from the network, so only the schema is served.
+    app = FastAPI(title="wsearch", version=wsearch.__version__, docs_url=None, redoc_url=None)
+    served = Served(index, origin)
+
+    @app.get("/api/info")
+    def info() -> Response:
+        """The index's size, columns, features and weights, and one stored record."""
+        return JSONResponse(served.current().info)
+
+    @app.get("/api/sample")
+    def sample() -> Response:
+        """The features of up to 1,000 evenly spread rows."""
+        return JSONResponse({"results": served.current().sample})
+
+    @app.post("/api/query", response_model=Reply)
+    def query(body: QueryBody, format: Format = "json") -> Response:
+        """`Index.query`, or `Index.like`."""
+        index = served.current().index
+        body.check_size(body.k, len(index.columns))
+        arguments = _arguments(body)
+        if (like := arguments.pop("like")) is None:
+            return _reply(lambda: index.query(_queries(body), **arguments), format)
+        if body.queries is not None:
+            raise InputError("Give queries or like, not both.")
+        return _reply(lambda: index.like(like, **arguments), format)
+
+    @app.post("/api/predict", response_model=Reply)
+    def predict(body: PredictBody, format: Format = "json") -> Response:
+        """`Index.predict`."""
+        index = served.current().index
+        listed = (len(index) if body.bandwidth else KS[-1]) if body.explain or body.degree else 1
+        body.check_size(body.k or listed, len(index.columns) if body.explain else 1)
+        return _reply(lambda: index.predict(_queries(body), **_arguments(body)), format)
+
+    @app.post("/api/tune")
+    def tune() -> Response:
+        """The weights that `Index.tune` would learn. The index does not change."""
+        return JSONResponse(served.current().learned())
+
+    app.add_exception_handler(WsearchError, _refuse)
+    app.add_exception_handler(RequestValidationError, _refuse)
+    app.add_middleware(Guard, hosts=hosts, token=token)
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app
+
+
+def _queries(body: Question) -> Any:
+    if not body.queries:
+        raise InputError('queries must be a record like {"age": 35}, or a list of them.')
+    return body.queries
+
+
+def _arguments(body: Question) -> dict[str, Any]:
+    return {name: value for name, value in body if name != "queries"}
+
+
+def _reply(answer: Callable[[], pd.DataFrame], format: Format) -> Response:
+    with collecting_notices() as notices:
+        frame = answer()
+    if format == "json":
+        return JSONResponse({"results": to_records(frame), "notices": notices})
+    text = io.BytesIO()
+    write_csv([frame], text)
+    return Response(text.getvalue(), media_type="text/csv")
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        field = next((part for part in first["loc"][1:] if isinstance(part, str)), "body")
+        return JSONResponse({"detail": f"{ascii(field)[1:-1]}: {first['msg']}."}, 422)
+    return JSONResponse({"detail": str(error)}, 400 if isinstance(error, InputError) else 503)

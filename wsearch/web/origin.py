@@ -1,0 +1,12 @@
+"""Where the served index came from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The page needs this to write a search out as a command or as Python."""
+
+    path: str
+    built_with: dict[str, Any] | None = None  # The arguments of `build`, if `path` is a table
