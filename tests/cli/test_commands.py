@@ -1,0 +1,202 @@
+import io
+import json
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from rich.cells import cell_len
+
+import wsearch
+from tests.conftest import WSEARCH, python
+from wsearch.cli import batches
+
+pytestmark = pytest.mark.usefixtures("folder")
+QUERY = ["age=35", "height=172", "weight=68"]
+
+
+def frame(done):
+    return pd.read_csv(io.StringIO(done.stdout))
+
+
+def test_main_job(cli):
+    cli("example", "demo.csv")
+    built = cli(
+        "build",
+        "demo.csv",
+        "--features",
+        "age,height,weight",
+        "--target",
+        "systolic_bp",
+        "-w",
+        "height=3",
+    )
+    assert "indexes/demo: 5,000 rows" in built.stdout
+    index, query = wsearch.load("indexes/demo"), {"age": 35, "height": 172, "weight": 68}
+    pd.testing.assert_frame_equal(frame(cli("query", "indexes/demo", *QUERY)), index.query(query))
+    predicted = frame(cli("predict", "indexes/demo", *QUERY, "--interval", "0.9"))
+    pd.testing.assert_frame_equal(predicted, index.predict(query, interval=0.9))
+    assert frame(cli("info", "indexes/demo")).set_index("column")["weight"]["height"] == 3
+
+
+def test_every_way_to_give_weights_agrees(cli, index):
+    Path("w.json").write_text('{"height": 3, "age": 0.5}', "utf-8-sig")
+    expected = index.like(7, weights={"height": 3, "age": 0.5})["id"].tolist()
+    for weights in (
+        ["-w", "height=3", "-w", "0=0,5"],
+        ["-w", "height=3,age=.5"],
+        ["--weights", "w.json"],
+        ["-w", '{"height": 3, "age": 0.5}'],
+    ):
+        found = json.loads(cli("query", "ix", "--like", "7", *weights, "--format", "json").stdout)
+        assert [row["id"] for row in found] == expected
+
+
+def test_table_file_or_stdin_can_stand_for_an_index(cli):
+    expected = cli("query", "ix", *QUERY).stdout
+    assert cli("query", "people.csv", *QUERY).stdout == expected
+    piped = subprocess.run(
+        [*WSEARCH, "query", "-", *QUERY], input=Path("people.csv").read_bytes(), capture_output=True
+    )
+    assert piped.stdout.decode() == expected
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "parquet"])
+def test_batch_in_many_parts_equals_one_call(cli, index, people, monkeypatch, suffix):
+    monkeypatch.setattr(batches, "_CELLS_AT_ONCE", 2000)
+    read = getattr(pd, f"read_{suffix}")
+    cli(
+        "query",
+        "ix",
+        "--input",
+        "people.csv",
+        "--output",
+        f"near.{suffix}",
+        "-k",
+        "2",
+        "--same",
+        "sex",
+    )
+    found = read(f"near.{suffix}")
+    pd.testing.assert_frame_equal(
+        found.drop(columns="_query_id"), index.query(people, 2, same="sex")
+    )
+    assert (found["_query_id"].astype(int) == found["_query"] + 1).all()
+    cli("predict", "ix", "--input", "people.csv", "--output", f"scored.{suffix}")
+    pd.testing.assert_series_equal(
+        read(f"scored.{suffix}")["_prediction"], index.predict(people)["_prediction"]
+    )
+
+
+def test_late_error_leaves_the_old_output(cli, monkeypatch):
+    monkeypatch.setattr(batches, "_CELLS_AT_ONCE", 2000)
+    Path("bad.csv").write_text(Path("people.csv").read_text() + "9,male,old,1,1,no,1\n")
+    Path("out.csv").write_text("precious")
+    assert "line 602" in cli("query", "ix", "-i", "bad.csv", "-o", "out.csv", fails=True).stderr
+    assert [file.read_text() for file in Path().glob("*out*")] == ["precious"]
+
+
+def test_changes_and_export(cli, people):
+    people[:2].assign(id=[2, 900], age=99).to_csv("more.csv", index=False)
+    assert "Added 1 row and replaced 1" in cli("add", "ix", "more.csv", "--replace").stderr
+    assert "now has 599" in cli("remove", "ix", "1", "3").stderr
+    cli("export", "ix", "all.csv")
+    assert (
+        cli("query", "all.csv", *QUERY, "-k", "599").stdout
+        == cli("query", "ix", *QUERY, "-k", "599").stdout
+    )
+
+
+def test_tune_prints_weights_that_can_be_passed_back(cli):
+    cli("build", "people.csv", "--target", "systolic_bp", "-o", "ix", "--force", "-w", "height=3")
+    done = cli("tune", "ix", "--keep", "height")
+    assert json.loads(done.stdout) == wsearch.load("ix").weights
+    assert json.loads(done.stdout)["height"] == 3
+    assert "never saw" in done.stderr
+    assert (
+        cli("predict", "ix", *QUERY, "-w", done.stdout).stdout
+        == cli("predict", "ix", *QUERY).stdout
+    )
+
+
+def test_build_tune_and_evaluate(cli):
+    assert "tuned" in cli("build", "people.csv", "--target", "systolic_bp", "--tune").stdout
+    scores = frame(cli("evaluate", "indexes/people", "--plot", "p.png"))
+    assert scores["method"].tolist() == ["wsearch", "plain k-NN", "constant"]
+    assert Path("p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_table_shows_the_query_lines_up_wide_text_and_acts_on_nothing(cli):
+    Path("t.csv").write_text("name,x,y\n山田 太郎,1,5\n[red]\x1b[2J\u202e,2,6\nAl,3,9\n", "utf-8")
+    lines = cli(
+        "query", "t.csv", "x=1.5", "y=5", "--explain", "--format", "table"
+    ).stdout.splitlines()
+    assert lines[2].split() == ["query", "1.5", "5"]
+    assert "█" in lines[3]
+    assert "[red]\\x1b[2J\\u202e" in lines[4]
+    assert len({cell_len(line) for line in lines[3:]}) == 1
+
+
+def test_verbose_gives_the_engine_and_reason(cli):
+    assert "Engine: faiss (too small" in cli("query", "ix", *QUERY, "--verbose").stderr
+    assert "Engine: scan (asked for)" in cli("query", "ix", *QUERY, "-v", "--engine", "scan").stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("build nope.csv", "no file nope.csv"),
+        ("build people.csv -o ix", "--force"),
+        ("build people.csv -o . --force", "not an index"),
+        ("build people.csv -o ix --force --features agee", "Did you mean 'age'"),
+        ("build -", "--output"),
+        ("example people.csv", "--force"),
+        ("query nope age=1", "no index"),
+        ("query ix", "Give one query"),
+        ("query ix age 3", "name=value"),
+        ("query ix age=1 age=2", "twice"),
+        ("query ix age=1 -k 0", "at least 1"),
+        ("query ix age=1 -w age=-1", "0 or more"),
+        ("query ix age=1 -w {age:1}", "not JSON"),
+        ("query ix age=1 -w nope.json", "Cannot read nope.json"),
+        ("query ix age=1 --target age", "applies to a table"),
+        ("query ix age=1 -o out.txt", ".parquet"),
+        ("query ix -i people.csv -o people.csv", "being read"),
+        ("export ix ix/manifest.json", "being read"),
+        ("predict people.csv age=1", "--target"),
+        ("remove ix 9999", "9999"),
+        ("add . people.csv", "not an index"),
+        ("serve ix --host 0.0.0.0", "--token"),
+    ],
+)
+def test_mistake_gets_one_message_and_changes_nothing(cli, folder, command, message):
+    before = {file: file.read_bytes() for file in folder.rglob("*.*")}
+    done = cli(*command.split(), fails=True)
+    assert (done.stdout, len(done.stderr.splitlines())) == ("", 1)
+    assert message in done.stderr
+    assert {file: file.read_bytes() for file in folder.rglob("*.*")} == before
+
+
+@pytest.mark.parametrize(
+    ("command", "absent"),
+    [
+        ("--help", "pandas faiss numba numpy"),
+        ("query --help", "pandas faiss numba numpy"),
+        ("--version", "pandas faiss numba numpy"),
+        ("query big.csv age=35", "numba"),
+        (
+            "predict big.csv age=35 height=172 weight=68 --target systolic_bp --interval 0.9",
+            "numba",
+        ),
+    ],
+)
+def test_heavy_imports_wait_until_they_pay(command, absent):
+    wsearch.example().to_csv("big.csv", index=False)
+    code = f"""
+import atexit, sys
+atexit.register(lambda: print("loaded:", [m for m in {absent.split()} if m in sys.modules]))
+sys.argv[1:] = {command.split()}
+from wsearch.cli import main
+main()
+"""
+    assert python(code).stdout.endswith("loaded: []\n")

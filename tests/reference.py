@@ -1,0 +1,88 @@
+"""Distance and prediction in plain float64, straight from their definitions.
+
+It shares no code with the package, and judges all of it.
+"""
+
+import numpy as np
+import pandas as pd
+
+
+def coordinates(frame, name, kind):
+    word, _, rest = kind.partition(":")
+    if word == "geo":
+        lat, lon = (np.radians(frame[column].to_numpy(float)) for column in rest.split(","))
+        lat = lat + 0 * lon
+        return 6371.0088 * np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
+    if word == "date":
+        return ((frame[name] - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(float)[:, None]
+    if word == "ordinal":
+        ranks = {level: rank for rank, level in enumerate(rest.split(","))}
+        return frame[name].map(ranks).to_numpy(float)[:, None]
+    values = frame[name].to_numpy(float)
+    if word == "cyclic":
+        angles = values * 2 * np.pi / float(rest)
+        return np.c_[np.cos(angles), np.sin(angles)] * float(rest) / (2 * np.pi)
+    return (np.log1p(values) if word == "log" else values)[:, None]
+
+
+def sq_deltas(rows, queries, name, kind, scale=None):
+    """(n_queries, n_rows), and 0 where the query is blank."""
+    if kind == "category":
+        shares = rows[name].value_counts(normalize=True)
+        if len(shares) < 2:
+            return np.zeros((len(queries), len(rows)))
+        differs = [(rows[name] != value).to_numpy() & pd.notna(value) for value in queries[name]]
+        return np.array(differs) * 2 / (1 - (shares**2).sum())
+    stored, asked = coordinates(rows, name, kind), coordinates(queries, name, kind)
+    blank = np.isnan(stored[:, 0])
+    filled = stored[~blank]
+    if not len(filled) or (filled == filled[0]).all():
+        return np.zeros((len(queries), len(rows)))
+    variance = filled.var(axis=0).sum()
+    stored = np.where(blank[:, None], filled.mean(axis=0), stored)
+    squares = ((stored[None] - asked[:, None]) ** 2).sum(axis=2) + blank * variance
+    return np.nan_to_num(squares) / (scale**2 if scale else variance)
+
+
+def distances(rows, queries, weights=None, kinds=None, scales=None):
+    """`kinds` names every feature, or is None for all columns as numbers."""
+    rows, queries = pd.DataFrame(rows), pd.DataFrame(queries)
+    kinds = kinds or dict.fromkeys(rows.columns, "number")
+    if weights is None or isinstance(weights, dict):
+        weights = [(weights or {}).get(name, 1.0) for name in kinds]
+    weights = np.atleast_2d(weights)
+    total = 0
+    for place, (name, kind) in enumerate(kinds.items()):
+        squares = sq_deltas(rows, queries, name, kind, (scales or {}).get(name))
+        total = total + weights[:, place, None] * squares
+    return np.sqrt(total)
+
+
+def assert_nearest(found, truth, k):
+    """The right distances, for the rows returned, with exact ties in table order."""
+    found_distances, positions = found
+    k = min(k, truth.shape[1])
+    assert positions.shape == (len(truth), k)
+    np.testing.assert_allclose(
+        found_distances, np.sort(truth, axis=1)[:, :k], rtol=1e-9, atol=1e-11
+    )
+    for own, rows, all_rows in zip(found_distances, positions, truth, strict=True):
+        own, rows = own[rows >= 0], rows[rows >= 0]
+        np.testing.assert_allclose(own, all_rows[rows], rtol=1e-9, atol=1e-11)
+        assert len(set(rows)) == len(rows)
+        assert list(zip(own, rows, strict=True)) == sorted(zip(own, rows, strict=True))
+
+
+KERNELS = {
+    "gaussian": lambda u: np.exp(-0.5 * (u**2 - (u**2).min(axis=1, keepdims=True))),
+    "epanechnikov": lambda u: np.clip(1 - u**2, 0, None),
+    "tricube": lambda u: np.clip(1 - u**3, 0, None) ** 3,
+    "uniform": lambda u: 1.0 * (u <= 1),
+}
+
+
+def nadaraya_watson(truth, targets, kernel="gaussian", bandwidth=np.inf, k=None):
+    influences = KERNELS[kernel](truth / bandwidth)
+    if k:
+        influences *= truth <= np.sort(truth, axis=1)[:, k - 1 : k] * (1 + 1e-12)
+    return influences @ np.asarray(targets, float) / influences.sum(axis=1)

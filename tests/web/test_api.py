@@ -1,0 +1,102 @@
+import httpx
+import pandas as pd
+import pytest
+from fastapi.testclient import TestClient
+
+import wsearch
+from wsearch.web.api import create_app
+from wsearch.web.origin import Origin
+
+QUERY = {"age": 35, "height": 172}
+
+
+def client_for(index, **options):
+    return TestClient(create_app(index, Origin("ix"), **options), "http://127.0.0.1")
+
+
+@pytest.fixture
+def client(folder):
+    return client_for(wsearch.load("ix"))
+
+
+def test_replies_are_the_librarys(client, index, people):
+    options = {"weights": {"height": 3}, "where": ["smoker=no"], "k": 7}
+    for path, body, expected in [
+        ("query", {"queries": QUERY, "explain": True}, index.query(QUERY, explain=True, **options)),
+        ("query", {"queries": people[:3].to_dict("records")}, index.query(people[:3], **options)),
+        ("query", {"like": 5}, index.like(5, **options)),
+        (
+            "predict",
+            {"queries": QUERY, "interval": 0.9},
+            index.predict(QUERY, interval=0.9, **options),
+        ),
+    ]:
+        reply = client.post(f"/api/{path}", json=body | options)
+        pd.testing.assert_frame_equal(pd.DataFrame(reply.json()["results"]), expected)
+
+
+def test_info_schema_and_notices(client):
+    assert client.get("/api/info").json()["weights"] == {"age": 1, "height": 1, "weight": 1}
+    assert {"/api/info", "/api/query", "/api/predict"} <= set(
+        client.get("/openapi.json").json()["paths"]
+    )
+    assert (
+        "'height'"
+        in client.post("/api/predict", json={"queries": {"height": 1.7}}).json()["notices"][0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "message"),
+    [
+        ({"queries": {"hieght": 1}}, 400, "Did you mean 'height'"),
+        ({"queries": QUERY, "weights": {"age": -1}}, 400, "0 or more"),
+        ({"queries": QUERY, "k": 0}, 400, "at least 1"),
+        ({"queries": QUERY, "k": 1001}, 400, "limit"),
+        ({"queries": [QUERY] * 1001}, 400, "limit"),
+        ({"queries": {"age": 10**400}}, 400, "age"),
+        ({"queries": []}, 400, "must be a record"),
+        ({"queries": "people.csv"}, 422, "queries"),
+        ({"queries": QUERY, "engine": "ivf"}, 422, "engine"),
+        ({"queries": {"age": "9" * 1_000_000}}, 413, "limit"),
+    ],
+)
+@pytest.mark.parametrize("path", ["query", "predict"])
+def test_bad_request_gets_a_4xx_with_the_reason(client, path, body, status, message):
+    reply = client.post(f"/api/{path}", json=body)
+    assert reply.status_code == status
+    assert message in reply.json()["detail"]
+
+
+def test_other_hosts_and_origins_get_nothing(client):
+    assert client.get("/api/info", headers={"Host": "rebound.example"}).status_code == 400
+    reply = client.get(
+        "/api/info", headers={"Origin": "http://other.example", "Host": "localhost:1"}
+    )
+    assert reply.status_code == 200
+    assert not any(name.startswith("access-control") for name in reply.headers)
+
+
+def test_token_guards_the_data(index):
+    client = client_for(index, token="s3cret")
+    statuses = [
+        client.get("/api/info", headers=headers).status_code
+        for headers in ({}, {"Authorization": "Bearer no"}, {"Authorization": "Bearer s3cret"})
+    ]
+    assert statuses == [401, 401, 200]
+
+
+def test_learning_weights_changes_nothing(folder, people):
+    wsearch.build(people, target="systolic_bp").save("ix", overwrite=True)
+    client = client_for(index := wsearch.load("ix"))
+    assert client.post("/api/tune").json()["weights"] != client.get("/api/info").json()["weights"]
+    assert set(index.weights.values()) == {1}
+    assert not index.is_stale
+
+
+def test_server_binds_loopback_and_picks_up_changes(address, people, cli):
+    assert address.startswith("http://127.0.0.1:")
+    people[:1].assign(id=999, age=120).to_csv("more.csv", index=False)
+    cli("add", "ix", "more.csv")
+    reply = httpx.post(f"{address}api/query", json={"queries": {"age": 120}}, trust_env=False)
+    assert reply.json()["results"][0]["id"] == 999
