@@ -1,0 +1,1 @@
+"""Benchmarks of wsearch beside its peers. Run them with scripts/benchmark."""

@@ -1,0 +1,90 @@
+"""The exact peers. Each is built on z-scored rows and gives a function from queries to distances."""
+
+import faiss
+import napf
+import numpy as np
+from pykdtree.kdtree import KDTree as PyKDTree
+from scipy.spatial import cKDTree
+from sklearn.neighbors import NearestNeighbors
+
+from .harness import check_distances, race
+
+_TRIAL_QUERIES = 64
+
+
+def scipy_tree(rows):
+    tree = cKDTree(rows)
+    return lambda queries, k: tree.query(queries, k)[0].reshape(-1, k)
+
+
+def pykdtree(rows):
+    tree = PyKDTree(rows.astype(np.float32))
+    return lambda queries, k: tree.query(queries.astype(np.float32), k)[0].reshape(-1, k)
+
+
+def nanoflann(rows):
+    tree = napf.KDT(rows.astype(np.float32), leaf_size=16)
+    return lambda queries, k: np.sqrt(tree.knn_search(queries.astype(np.float32), k, 1)[0])
+
+
+def scikit_learn(rows):
+    model = NearestNeighbors().fit(rows)
+    return lambda queries, k: model.kneighbors(queries, k)[0]
+
+
+def faiss_flat(rows, *, blas=True):
+    index = faiss.IndexFlatL2(rows.shape[1])
+    index.add(rows)
+
+    def search(queries, k):
+        faiss.cvar.distance_compute_blas_threshold = 1 if blas else 2**30
+        return np.sqrt(index.search(queries, k)[0])
+
+    return search
+
+
+TREES = {"cKDTree": scipy_tree, "pykdtree": pykdtree, "nanoflann": nanoflann}
+FLAT = {"FAISS (BLAS)": faiss_flat, "FAISS (direct)": lambda rows: faiss_flat(rows, blas=False)}
+ALL = TREES | FLAT | {"scikit-learn": scikit_learn}
+
+
+class Field:
+    """Peers built on one table, with its weights baked in. They are not charged for scaling."""
+
+    def __init__(self, rows, weights=1.0, peers=ALL):
+        self._mean, self._stretch = rows.mean(axis=0), np.sqrt(weights) / rows.std(axis=0)
+        self._searches = {name: build(self._scaled(rows)) for name, build in peers.items()}
+
+    def _scaled(self, values):
+        return np.ascontiguousarray(((values - self._mean) * self._stretch)[:, self._stretch > 0])
+
+    def race(self, ours, queries, k, *, rounds=5):
+        """Seconds for `ours(queries, k)` and for the best peers.
+
+        All peers answer a trial batch, and are checked. Any that takes over 2.5 times as long as
+        the fastest, or answers wrongly, sits out the full batch.
+        """
+        scaled, few = self._scaled(queries), slice(_TRIAL_QUERIES)
+        trial = {
+            name: lambda s=search: s(scaled[few], k) for name, search in self._searches.items()
+        }
+        seconds, results = race(trial, rounds=1, warm=False)
+        truth = ours(queries[few], k)
+        right = {
+            name: seconds[name]
+            for name in trial
+            if np.allclose(results[name] ** 2, truth**2, 1e-3, 1e-3)
+        }
+        assert "cKDTree" in right or "cKDTree" not in trial, "wsearch and cKDTree disagree"
+        best = [name for name in right if right[name] < 2.5 * min(right.values()) + 2e-4]
+        contenders = {name: lambda name=name: self._searches[name](scaled, k) for name in best}
+        ours(queries, k)
+        seconds, results = race(
+            {"wsearch": lambda: ours(queries, k), **contenders}, rounds=rounds, warm=False
+        )
+        check_distances(results)
+        return seconds
+
+
+def searcher(index, **options):
+    return lambda queries, k: index.search(queries, k, threads=1, **options).distances
