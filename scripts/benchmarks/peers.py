@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from .harness import check_distances, race
 
-_TRIAL_QUERIES = 64
+_TRIAL_QUERIES = 32
 
 
 def scipy_tree(rows):
@@ -53,12 +53,17 @@ class Field:
 
     def __init__(self, rows, weights=1.0, peers=ALL):
         self._mean, self._stretch = rows.mean(axis=0), np.sqrt(weights) / rows.std(axis=0)
-        self._searches = {name: build(self._scaled(rows)) for name, build in peers.items()}
+        able = {
+            name: build
+            for name, build in peers.items()
+            if name != "pykdtree" or rows.shape[1] < 128
+        }
+        self._searches = {name: build(self._scaled(rows)) for name, build in able.items()}
 
     def _scaled(self, values):
         return np.ascontiguousarray(((values - self._mean) * self._stretch)[:, self._stretch > 0])
 
-    def race(self, ours, queries, k, *, rounds=5):
+    def race(self, ours, queries, k, *, rounds=7):
         """Seconds for `ours(queries, k)` and for the best peers.
 
         All peers answer a trial batch, and are checked. Any that takes over 2.5 times as long as

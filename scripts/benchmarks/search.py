@@ -58,9 +58,6 @@ def weights_and_threads(cases):
         "Two threads gain",
     )
     for label, index, queries, _ in cases:
-        queries = np.concatenate(
-            [queries * (1 + 1e-3 * n) for n in range(50_000 // len(queries) or 1)]
-        )[:: 1 + 3 * (queries.shape[1] == 8)]
         own = 10 ** np.random.default_rng(0).uniform(-1, 1, queries.shape)
         runs = {
             "fixed": {"threads": 1},
@@ -72,7 +69,7 @@ def weights_and_threads(cases):
                 name: lambda o=options, i=index, q=queries: i.search(q, K, **o)
                 for name, options in runs.items()
             },
-            rounds=7,
+            rounds=15,
         )
         np.testing.assert_array_equal(found["two"], found["fixed"])
         np.testing.assert_array_equal(

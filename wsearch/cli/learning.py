@@ -30,7 +30,7 @@ def tune(
     ] = None,
     seed: Seed = 0,
 ) -> None:
-    """Learn the weights and settings that predict best, and store them.
+    """Learn and store the weights that predict best.
 
     \b
     wsearch tune indexes/people --keep height > weights.json

@@ -8,7 +8,8 @@ import math
 
 from wsearch.engines.points import Batch, Points
 
-NUMBA_START = 0.4  # Importing Numba and loading the cached loops
+NUMBA_START = 0.5  # Importing Numba and loading the cached loops
+FLAT_CALL = 1.5e-4  # The NumPy work around any FAISS search
 _CACHED_CELLS = 4_000_000  # Float32 cells that fit in the last-level cache
 
 

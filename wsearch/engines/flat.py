@@ -16,6 +16,9 @@ from wsearch.engines.threads import run_in_chunks
 
 _MOST_LEVELS = 32  # One-hot axes for one code axis. A batch with more is searched in pieces.
 _MOST_CANDIDATE_CELLS = 1 << 22
+# A selector makes FAISS subtract first. Its faster, expanded form loses true neighbours.
+_EVERY_ROW = faiss.IDSelectorAll()
+_DIRECT = faiss.SearchParameters(sel=_EVERY_ROW)
 
 
 @contextmanager
@@ -89,12 +92,9 @@ class Flat:
         """Rank FAISS's candidates, and ask for more wherever a row left out could still win."""
         k, n_candidates = found.distances.shape[1], min(n_candidates, len(self.points))
         step = _MOST_CANDIDATE_CELLS // (n_candidates * self.points.n_axes) + 1
-        # A selector makes FAISS subtract first. Its faster, expanded form loses true neighbours.
-        everything = faiss.IDSelectorAll()
-        direct = faiss.SearchParameters(sel=everything)
         for some in np.split(which, range(step, len(which), step)):
             vectors = built.embedding.float32(batch.queries[some])
-            sq_distances, candidates = built.index.search(vectors, n_candidates, params=direct)
+            sq_distances, candidates = built.index.search(vectors, n_candidates, params=_DIRECT)
             sq_norms = np.square(vectors, dtype=np.float64).sum(axis=1)
             slack = rounding_slack(sq_norms, np.maximum(np.abs(vectors).max(axis=1), built.extent))
             limit = widen(sq_distances[:, k - 1].astype(np.float64), slack, built.embedding.width)

@@ -62,18 +62,18 @@ class Planner:
         if batch.size < SMALL_BATCH and self._small_batch_choice:
             return self._small_batch_choice
         points = self.points
-        flat = batch.size * costs.flat_query_seconds(points, k) + 1e-4
+        flat = batch.size * costs.flat_query_seconds(points, k) + costs.FLAT_CALL
         if not self._flat.is_ready_for(batch):
             flat += len(batch.weights) * costs.flat_build_seconds(points)
         scan = batch.size * costs.scan_query_seconds(points, batch, k)
         scan += 0 if "_scan" in vars(self) else costs.scan_build_seconds(points)
         tree_build = 0 if self._trees else costs.tree_build_seconds(points)
-        start = 0.0
+        rent, start = self._rent, 0.0
         if "wsearch.engines.compiled.jit" not in sys.modules:
-            start = max(costs.NUMBA_START - Planner._rent_without_numba, 0)
+            rent, start = Planner._rent_without_numba, costs.NUMBA_START
 
         one_off = batch.size == 1 and self._rent == 0 and not self._trees
-        if one_off or flat + self._rent < start + min(scan, tree_build):
+        if one_off or flat + rent < start + min(scan, tree_build):
             self._rent += flat
             Planner._rent_without_numba += flat
             return "faiss", "too small a job to repay setting up a compiled engine"

@@ -20,8 +20,8 @@ def axis_cost(value: Any, query: Any, weight: Any, inverse_scale: Any, cap: Any)
     Subtracting before scaling puts an identical row at exactly 0, and makes rows that lie
     equally far to either side of the query tie exactly.
     """
-    gap = np.minimum(np.abs(value - query) * inverse_scale, cap)
-    return weight * (gap * gap)
+    gap = np.minimum(abs(value - query) * inverse_scale, cap)
+    return gap * gap * weight
 
 
 class Batch(NamedTuple):

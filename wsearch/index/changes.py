@@ -29,7 +29,7 @@ def with_added(
         new, next_id = _numbered(new, definition.id, definition.next_id, rows)
         definition = replace(definition, next_id=next_id)
     ids.check_unique(new, definition.id)
-    places = ids.positions_of(old[definition.id], new.frame[definition.id].tolist())
+    places = rows.ids.find(new.frame[definition.id].tolist())
     if (existing := places >= 0).any() and not replace_existing:
         new.refuse(
             definition.id,
@@ -47,7 +47,7 @@ def with_added(
 def without(rows: LocalRows, removed: object) -> pd.DataFrame:
     records = rows.table.frame
     kept = np.ones(len(records), bool)
-    kept[ids.known_positions(records[rows.schema.definition.id], removed)] = False
+    kept[rows.ids.positions(removed)] = False
     if not kept.any():
         raise InputError("That would remove every row. To be rid of the index, delete its folder.")
     return records[kept]

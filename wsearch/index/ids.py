@@ -33,25 +33,35 @@ def numbered(records: pd.DataFrame, first: int) -> pd.DataFrame:
     return pd.concat([numbers, records], axis=1)
 
 
-def as_list(ids: Any) -> list[Any]:
-    return list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+class Ids:
+    """Finds rows by id. 42 and "42" are one id; 7 and "007" are not."""
 
+    def __init__(self, stored: pd.Series) -> None:
+        self._name, self._are_whole = stored.name, stored.dtype.kind in "iu"
+        if not self._are_whole and stored.dtype != "str":
+            stored = stored.astype(object).map(label_of, na_action="ignore").astype("str")
+        filled = stored.notna().to_numpy()
+        self._places = None if filled.all() else np.flatnonzero(filled)
+        self._lookup = pd.Index(stored if self._places is None else stored[filled], copy=False)
 
-def positions_of(stored: pd.Series, ids: list[Any]) -> Ints:
-    """The position of each id, or -1. 42 and "42" are one id; 7 and "007" are not."""
-    labels = pd.Series([label_of(each) for each in ids], dtype="str")
-    if stored.dtype.kind in "iu":
-        hits = stored.isin([int(label) for label in labels if label.removeprefix("-").isdecimal()])
-    else:
-        hits = stored.isin(labels) if stored.dtype == "str" else stored.map(label_of).isin(labels)
-    places = np.flatnonzero(hits & stored.notna())
-    found = dict(zip(map(label_of, stored.iloc[places].tolist()), places.tolist(), strict=True))
-    return np.array([found.get(label, -1) for label in labels], np.int64)
+    def find(self, ids: list[Any]) -> Ints:
+        """The position of each id, or -1."""
+        places = np.fromiter((self._find(label_of(each)) for each in ids), np.int64, len(ids))
+        return places if self._places is None else np.append(self._places, -1)[places]
 
+    def _find(self, label: str) -> int:
+        try:
+            if not self._are_whole:
+                return int(self._lookup.get_loc(label))
+            return int(self._lookup.get_loc(int(label))) if str(int(label)) == label else -1
+        except (KeyError, ValueError, OverflowError):
+            return -1
 
-def known_positions(stored: pd.Series, ids: Any) -> Ints:
-    ids = as_list(ids)
-    positions = positions_of(stored, ids)
-    if unknown := [each for each, position in zip(ids, positions, strict=True) if position < 0]:
-        raise InputError(f"No row has the {stored.name} {listing(unknown)}.")
-    return positions
+    def positions(self, ids: Any) -> Ints:
+        """Of one id or of several, which must all exist."""
+        ids = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+        positions = self.find(ids)
+        if positions.min(initial=0) < 0:
+            unknown = (ids[place] for place in np.flatnonzero(positions < 0))
+            raise InputError(f"No row has the {self._name} {listing(unknown)}.")
+        return positions

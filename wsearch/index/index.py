@@ -72,8 +72,8 @@ class Index(Searchable):
     ) -> pd.DataFrame:
         """As `query`, for the stored row with this id, or each of a list, and without itself."""
         rows, options = self._rows, Options.checked(engine, threads, recall)
-        positions = ids.known_positions(rows.table.frame[self.id], id)
-        request = request_for(rows, rows.table.take(positions), weights, where, same, reading)
+        positions = rows.ids.positions(id)
+        request = request_for(rows, rows.as_queries(positions), weights, where, same, reading)
         width = len(rows.table.columns) + 3
         found = neighbours.find(
             rows, request, k, radius, options, cells_each=width, excluded=positions
@@ -82,8 +82,8 @@ class Index(Searchable):
 
     def get(self, id: Any) -> pd.DataFrame:
         """The stored rows with this id, or these ids."""
-        records = self._rows.table.frame
-        return records.iloc[ids.known_positions(records[self.id], id)]
+        rows = self._rows
+        return rows.table.frame.iloc[rows.ids.positions(id)]
 
     def transform(self, table: Queries, *, weights: Weights = None) -> Floats:
         """Z-scored, sqrt(w)-scaled vectors, whose L2 distance is the weighted distance.

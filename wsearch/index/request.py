@@ -52,7 +52,9 @@ def read_request(
         check_complete(schema, cells, wanted)
         values, blank = space.encode(cells, wanted)
         if blank is not None:
-            in_force = given * ~(blank[:1] if (blank == blank[0]).all() else blank)
+            in_force = np.multiply(
+                given, ~(blank[:1] if (blank == blank[0]).all() else blank), order="C"
+            )
     assert values is not None
     if np.count_nonzero(in_force) < in_force.size and not (compared := in_force.any(axis=1)).all():
         row = int(compared.argmin())
@@ -83,7 +85,9 @@ def query_cells(
     schema: Schema, queries: Queries, extra: Sequence[str], reading: ReadOptions
 ) -> Table | Record:
     """The queries, with their columns spelled as the index spells them."""
-    if isinstance(queries, Mapping | pd.Series):
+    if isinstance(queries, Record):
+        return queries
+    if isinstance(queries, dict | Mapping | pd.Series):
         # A row of a frame may carry other columns. In a mapping they are more likely mistakes.
         strict = isinstance(queries, Mapping)
         return Record(

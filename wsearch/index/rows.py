@@ -6,12 +6,14 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from wsearch.arrays import Bools, Floats, Ints
 from wsearch.engines.options import Options
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.searcher import Searcher
 from wsearch.index.definition import Definition
+from wsearch.index.ids import Ids
 from wsearch.index.request import Request
 from wsearch.index.schema import Schema
 from wsearch.index.scope import EVERYTHING, Scope
@@ -20,6 +22,7 @@ from wsearch.recent import Recent
 from wsearch.space.kinds import Ordinal
 from wsearch.table.cells import Table
 from wsearch.table.conditions import group_rows, rows_where
+from wsearch.table.record import Record
 
 _NO_ROWS = np.empty(0, np.int64)
 
@@ -84,6 +87,10 @@ class LocalRows:
         return self.schema.points(self._encoded[0])
 
     @cached_property
+    def ids(self) -> Ids:
+        return Ids(self.table.frame[self.schema.definition.id])
+
+    @cached_property
     def targets(self) -> Floats:
         return self.schema.target.encode(self.table)
 
@@ -93,6 +100,12 @@ class LocalRows:
 
     def columns_at(self, positions: Ints) -> dict[str, Any]:
         return {name: column.take(positions) for name, column in self._columns.items()}
+
+    def as_queries(self, positions: Ints) -> Table | Record:
+        if len(positions) != 1:
+            return self.table.take(positions)
+        values = {name: column[positions[0]] for name, column in self._columns.items()}
+        return Record(values, self.table.options, {})
 
     def values_at(self, positions: Ints) -> Floats:
         return self.points.values.take(positions, axis=0)
@@ -174,8 +187,13 @@ class LocalRows:
 
 
 def arrays_of(frame: pd.DataFrame) -> dict[str, Any]:
-    columns = frame.items()
-    return {name: c.to_numpy() if isinstance(c.dtype, np.dtype) else c.array for name, c in columns}
+    """The columns in the form that is quickest to take a few rows from."""
+    arrays = {}
+    for name, column in frame.items():
+        arrays[name] = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+        if column.dtype == "str" and isinstance(chunks := pa.array(column), pa.ChunkedArray):
+            arrays[name] = pd.array(chunks.combine_chunks(), dtype="str")
+    return arrays
 
 
 def fitted_rows(definition: Definition, table: Table) -> LocalRows:

@@ -18,6 +18,7 @@ from wsearch.predict.settings import Settings
 from wsearch.predict.voters import Examples, Voters
 
 CALIBRATION_ROWS = 1500
+_INTERVAL_ROWS = 3000  # Puts the coverage within about a point of its level
 _FAR_SAMPLE_ROWS = 300
 _FIRST_TRY_ROWS = 64  # A sum over all rows is often complete, to 1e-9, after this many.
 _LONE_ROW = Settings(k=1, span=math.inf)
@@ -76,7 +77,7 @@ class Model:
 
     @cached_property
     def _intervals(self) -> Intervals | None:
-        if (examples := self._examples(CALIBRATION_ROWS)) is None:
+        if (examples := self._examples(_INTERVAL_ROWS)) is None:
             return None
         batch = examples.batch(self.weights)
         own = self.voters.outcomes.vectors(examples.targets)

@@ -64,11 +64,22 @@ def tune(
     settings = _best_settings(voters, weights[owners])
 
     def mean_error(rows: Ints, weights: Floats) -> float:
-        trial = LeaveOneOut(voters, examples.take(rows), weights[owners], settings.k or 1, Options(), degree=settings.degree)
-        return float(np.sqrt(voters.outcomes.losses(trial.fit(settings).predicted, trial.targets)).mean())
+        trial = LeaveOneOut(
+            voters,
+            examples.take(rows),
+            weights[owners],
+            settings.k or 1,
+            Options(),
+            degree=settings.degree,
+        )
+        return float(
+            np.sqrt(voters.outcomes.losses(trial.fit(settings).predicted, trial.targets)).mean()
+        )
 
     # The final weights have seen the rows that calibrate the intervals. Measure what that is worth.
-    unseen = sum(mean_error(rows, _tidy(problem, logs)) for rows, logs in zip(folds, learned, strict=True))
+    unseen = sum(
+        mean_error(rows, _tidy(problem, logs)) for rows, logs in zip(folds, learned, strict=True)
+    )
     seen = sum(mean_error(rows, weights) for rows in folds)
     settings = replace(settings, optimism=round(max(unseen / (seen + 1e-12), 1.0), 3))
     progress(len(folds) * N_STEPS + 1, len(folds) * N_STEPS + 1)

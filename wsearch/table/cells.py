@@ -141,9 +141,9 @@ class Table:
     def seconds(self, column: str) -> Floats:
         """Since 1970, and NaN where blank."""
         series = self.typed(column, "date")
-        times = (series if series.dt.tz is None else series.dt.tz_convert(None)).to_numpy()
-        seconds: Floats = (times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-        return seconds
+        return since_1970(
+            (series if series.dt.tz is None else series.dt.tz_convert(None)).to_numpy()
+        )
 
     def labels(self, column: str) -> tuple[Ints, list[str]]:
         """The distinct values as text, and each row's place among them, or -1 where blank."""
@@ -205,6 +205,11 @@ class Table:
             return parse(distinct), pc.index_in(strings, distinct)
         except CellError as error:
             self.refuse(column, pc.index(strings, error.text).as_py(), error.problem)
+
+
+def since_1970(times: Any) -> Floats:
+    seconds: Floats = (times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    return seconds
 
 
 def label_of(value: object) -> str:

@@ -1,5 +1,8 @@
 """One query given as a mapping. It reads like a one-row `Table`, without the cost of a frame."""
 
+import contextlib
+import datetime
+import re
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
@@ -10,8 +13,10 @@ from wsearch import limits
 from wsearch.arrays import Floats, Ints
 from wsearch.errors import InputError
 from wsearch.names import quoted
-from wsearch.table.cells import Table, label_of
+from wsearch.table.cells import Table, label_of, since_1970
 from wsearch.table.options import ReadOptions
+
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?")
 
 
 class Record:
@@ -32,11 +37,22 @@ class Record:
 
     def numbers(self, column: str) -> Floats:
         value = self.values[column]
-        if isinstance(value, int | float | np.number) and abs(float(value)) <= limits.MAGNITUDE:
+        if value is None or value is pd.NA or value != value:
+            return np.array([np.nan])
+        value = value.item() if isinstance(value, np.number) else value
+        if isinstance(value, int | float) and abs(value) <= limits.MAGNITUDE:
             return np.array([value], np.float64)
         return self._as_table(column).numbers(column)
 
     def seconds(self, column: str) -> Floats:
+        value = self.values[column]
+        if isinstance(value, str) and not self._options.date_format and _ISO_TIME.fullmatch(value):
+            with contextlib.suppress(ValueError):
+                value = datetime.datetime.fromisoformat(value)
+        if isinstance(value, datetime.date | np.datetime64) and not pd.isna(value):
+            time = pd.Timestamp(value)
+            if time.tz is not None or column not in self._zones:
+                return since_1970(np.array([time.asm8]))
         return self._as_table(column).seconds(column)
 
     def labels(self, column: str) -> tuple[Ints, list[str]]:

@@ -16,7 +16,7 @@ from wsearch.engines.compiled.leaves import (
     leaf_mismatches,
     leaf_sq_distances,
 )
-from wsearch.engines.compiled.shortlist import Shortlists, finish, offer, shortlists, start
+from wsearch.engines.compiled.shortlist import Shortlists, finish, measure, offer, shortlists, start
 from wsearch.engines.compiled.simd import LEAF_ROWS, Vector, count, full_leaf, load_leaf
 from wsearch.engines.costs import scan_query_seconds
 from wsearch.engines.points import Batch, Neighbours, Points
@@ -84,7 +84,8 @@ def _scan(
                         exact = leaf_sq_distances(leaves, leaf, lists.queries, lists.weights, slot)
                         offer(lists, slot, leaves, leaf, exact, batch)
         for slot in range(n_slots):
-            finish(lists, slot, leaves, batch, found)
+            measure(lists, slot, leaves, batch)
+            finish(lists, slot, found)
 
 
 # The screen expands D^2 to |x|^2 - 2 q.x + |q|^2, one multiply-add an axis. That form cancels

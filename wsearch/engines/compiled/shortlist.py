@@ -22,6 +22,7 @@ from wsearch.engines.compiled.simd import (
     compress,
     count,
     full,
+    gather,
     greater,
     highest,
     lesser,
@@ -39,6 +40,7 @@ from wsearch.engines.ranking import rounding_slack, widen
 LANE_NUMBERS = np.arange(WIDTH, dtype=np.int32)
 _FRACTIONS = np.arange(1, WIDTH + 1, dtype=np.float32) / WIDTH
 _NO_LIMIT = np.float32(3e38)
+_LAST_POSITION = np.int32(np.iinfo(np.int32).max)
 _kept = threading.local()
 _STATE = np.dtype(
     [
@@ -60,6 +62,7 @@ class Shortlists(NamedTuple):
     weights: Floats32  # (n_slots, n_axes), the largest being 1
     sq_distances: Floats32  # (n_slots, capacity)
     positions: Ints32  # (n_slots, capacity)
+    distances: Floats  # (n_slots, capacity), from `measure`
     ranked_distances: Floats  # (2, capacity): `sort_pairs` goes back and forth between the two
     ranked_positions: Ints32
 
@@ -75,6 +78,7 @@ def shortlists(n_slots: int, n_axes: int, k: int) -> Shortlists:
             np.zeros((n_slots, n_axes), np.float32),
             np.empty((n_slots, capacity), np.float32),
             np.empty((n_slots, capacity), np.int32),
+            np.empty((n_slots, capacity)),
             np.empty((2, capacity)),
             np.empty((2, capacity), np.int32),
         )
@@ -177,7 +181,8 @@ def _span(sq_distances: Floats32, slot: int, size: int) -> tuple[Any, Any]:
 def _settle_ties(lists: Shortlists, slot: int, leaves: Leaves, batch: Batch) -> None:
     """Make room when float32 cannot tell the listed rows apart: keep the true best k."""
     state = lists.states[slot]
-    side = _rank(lists, slot, leaves, batch)
+    measure(lists, slot, leaves, batch)
+    side = _sort(lists, slot)
     for at in range(lists.k):
         distance = lists.ranked_distances[side, at]
         lists.sq_distances[slot, at] = min(distance * distance * state.gain, state.limit)
@@ -185,40 +190,51 @@ def _settle_ties(lists: Shortlists, slot: int, leaves: Leaves, batch: Batch) -> 
     state.size = lists.k
 
 
+@inline
+def fetch_ahead(lists: Shortlists, slot: int, leaves: Leaves, found: Neighbours) -> None:
+    """Ask for the memory that `measure` and `finish` need, while other queries are searched."""
+    state = lists.states[slot]
+    for at in range(lists.k + 2):
+        position = lists.positions[slot, min(at, state.size - 1)]
+        prefetch(leaves.values, (position, 0))
+        prefetch(leaves.values, (position, leaves.values.shape[1] - 1))
+    for at in (0, lists.k - 1):
+        prefetch(found.distances, (state.query, at))
+        prefetch(found.positions, (state.query, at))
+
+
 @outline
-def _rank(lists: Shortlists, slot: int, leaves: Leaves, batch: Batch) -> int:
-    """Sort the listed rows by float64 distance. Returns the side of `ranked_*` that has them."""
+def measure(lists: Shortlists, slot: int, leaves: Leaves, batch: Batch) -> None:
+    """The float64 distances of the listed rows, 16 rows at a time."""
     state = lists.states[slot]
     query = np.uint64(state.query)
     own = np.uint64(min(state.query, len(batch.weights) - 1))
-    for at in range(state.size):
-        position = np.uint32(lists.positions[slot, at])
-        sq_distance = 0.0
+    for at in range(0, state.size, WIDTH):
+        listed = load(LANE_NUMBERS, (0,)) < state.size - at
+        rows = where(listed, load(lists.positions, (slot, at)), lists.positions[slot, 0])
+        sq_distances = full(0.0)
         for axis in range(batch.queries.shape[1]):
-            sq_distance += axis_cost(
-                leaves.values[position, axis],
+            sq_distances = sq_distances + axis_cost(
+                gather(leaves.values, rows, axis),
                 batch.queries[query, axis],
                 batch.weights[own, axis],
                 leaves.inverse_scales[axis],
                 leaves.caps[axis],
             )
-        lists.ranked_distances[0, at] = np.sqrt(sq_distance)
-        lists.ranked_positions[0, at] = position
-    return sort_pairs(lists.ranked_distances, lists.ranked_positions, state.size)
+        store(lists.distances, (slot, at), where(listed, np.sqrt(sq_distances), np.inf))
+        store(lists.positions, (slot, at), where(listed, rows, _LAST_POSITION))
+
+
+@outline
+def _sort(lists: Shortlists, slot: int) -> int:
+    listed = lists.distances, lists.positions, slot, lists.states[slot].size
+    return sort_pairs(*listed, lists.ranked_distances, lists.ranked_positions)
 
 
 @inline
-def fetch_ahead(lists: Shortlists, slot: int, leaves: Leaves) -> None:
-    """Ask for the float64 rows that `finish` will read, while other queries are searched."""
-    for at in range(lists.states[slot].size):
-        prefetch(leaves.values, (lists.positions[slot, at], 0))
-        prefetch(leaves.values, (lists.positions[slot, at], leaves.values.shape[1] - 1))
-
-
-@inline
-def finish(lists: Shortlists, slot: int, leaves: Leaves, batch: Batch, found: Neighbours) -> None:
-    side = _rank(lists, slot, leaves, batch)
-    query = lists.states[slot].query
+def finish(lists: Shortlists, slot: int, found: Neighbours) -> None:
+    """Write out the best k of the rows that have been measured."""
+    side, query = _sort(lists, slot), lists.states[slot].query
     for at in range(lists.k):
         found.distances[query, at] = lists.ranked_distances[side, at]
         found.positions[query, at] = lists.ranked_positions[side, at]

@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -107,6 +108,19 @@ def store(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=4)
 
 
+@_operation(lambda array, rows, column: _Lanes(array.dtype, rows.count))
+def gather(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """gather(array, rows, column) is array[rows, column]."""
+    array_type, (_, rows, column) = signature.args[0], arguments
+    array = context.make_array(array_type)(context, builder, arguments[0])
+    vector = context.get_value_type(signature.return_type)(ir.Undefined)
+    for lane in map(_INT32, range(rows.type.count)):
+        row = builder.zext(builder.extract_element(rows, lane), column.type)
+        address = cgutils.get_item_pointer(context, builder, array_type, array, [row, column])
+        vector = builder.insert_element(vector, builder.load(address), lane)
+    return vector
+
+
 @_operation(lambda array, index: types.none)
 def prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     """Start fetching `array[index]` into the cache."""
@@ -151,7 +165,9 @@ def _define_binary(function: Any, emit: Callable[..., Any], *, gives_mask: bool 
 def _arithmetic(name: str) -> Callable[..., Any]:
     def emit(builder: Any, lanes: _Lanes, left: Any, right: Any) -> Any:
         if lanes.dtype in types.real_domain:
-            return getattr(builder, f"f{name}")(left, right, flags=["contract"])
+            # Float64 is never fused, so that it rounds exactly as NumPy does.
+            flags = ["contract"] if lanes.dtype == types.float32 else []
+            return getattr(builder, f"f{name}")(left, right, flags=flags)
         return getattr(builder, name)(left, right)
 
     return emit
@@ -175,6 +191,20 @@ def greater(left: Vector, right: Any) -> Vector:
     """The larger of the two in each lane."""
 
 
+def _define_unary(function: Any, name: str) -> None:
+    @type_callable(function)
+    def _(context: Any) -> Any:
+        return lambda vector: vector if isinstance(vector, _Lanes) else None
+
+    @lower_builtin(function, _Lanes)
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        llvm_name = f"llvm.{name}.{_suffix(signature.return_type)}"
+        return _call(builder, llvm_name, arguments[0].type, arguments[0])
+
+
+_define_unary(abs, "fabs")
+_define_unary(np.sqrt, "sqrt")
+_define_binary(np.minimum, _choice("<"))
 _define_binary(lesser, _choice("<"))
 _define_binary(greater, _choice(">"))
 for _name in ("add", "sub", "mul", "and_", "or_"):

@@ -4,21 +4,28 @@ import numpy as np
 
 from wsearch.arrays import Floats, Ints32
 from wsearch.engines.compiled.jit import inline
-from wsearch.engines.compiled.simd import WIDTH, count, full, load, store
-
-_LAST = np.int32(np.iinfo(np.int32).max)
+from wsearch.engines.compiled.simd import WIDTH, count, load
 
 
 @inline
-def sort_pairs(distances: Floats, positions: Ints32, size: int) -> int:
-    """Sort the pairs in row 0 of both arrays. Returns the row, 0 or 1, that holds the result."""
-    store(distances, (0, size), full(np.inf))
-    store(positions, (0, size), full(_LAST))
+def sort_pairs(
+    unsorted_distances: Floats,
+    unsorted_positions: Ints32,
+    slot: int,
+    size: int,
+    distances: Floats,
+    positions: Ints32,
+) -> int:
+    """Sort the pairs in a slot, which is padded to whole vectors with pairs that come last.
+
+    The result goes in one of the two rows of `distances` and `positions`. Returns which.
+    """
     for first in range(0, size, WIDTH):
         # In a run of 16, a pair's place is the number of pairs that come before it.
-        run_distances, run_positions = load(distances, (0, first)), load(positions, (0, first))
+        run_distances = load(unsorted_distances, (slot, first))
+        run_positions = load(unsorted_positions, (slot, first))
         for at in range(max(first, 0), min(first + WIDTH, size)):
-            distance, position = distances[0, at], positions[0, at]
+            distance, position = unsorted_distances[slot, at], unsorted_positions[slot, at]
             tied_before = (run_distances == distance) & (run_positions < position)
             place = np.uint64(first + count((run_distances < distance) | tied_before))
             distances[1, place] = distance

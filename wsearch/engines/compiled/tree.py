@@ -13,6 +13,7 @@ from wsearch.engines.compiled.shortlist import (
     Shortlists,
     fetch_ahead,
     finish,
+    measure,
     offer,
     shortlists,
     start,
@@ -26,6 +27,7 @@ from wsearch.engines.compiled.simd import (
     lesser,
     load,
     lowest,
+    prefetch,
     store,
     where,
 )
@@ -149,9 +151,15 @@ def _search(
             start(lists, slot, leaves, batch, order[first + slot])
         for slot in range(n_slots):
             n_visited += _walk(nodes, leaves, batch, lists, slot, stack)
-            fetch_ahead(lists, slot, leaves)
+            fetch_ahead(lists, slot, leaves, found)
+            coming = order[min(first + slot + _TILE, len(order) - 1)]
+            prefetch(batch.queries, (coming, 0))
+            prefetch(batch.queries, (coming, batch.queries.shape[1] - 1))
+            prefetch(batch.weights, (min(coming, len(batch.weights) - 1), 0))
         for slot in range(n_slots):
-            finish(lists, slot, leaves, batch, found)
+            measure(lists, slot, leaves, batch)
+        for slot in range(n_slots):
+            finish(lists, slot, found)
     return n_visited
 
 

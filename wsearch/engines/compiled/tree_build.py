@@ -1,8 +1,8 @@
 """Build a bounding-box tree with 16 children a node.
 
 A node's rows are one stretch of a working copy of the table. The node halves its largest part
-until it has 16 parts or all fit in a leaf. Each cut is at the mean of the widest axis, which on
-skewed tables prunes far better than the median.
+until it has 16 parts or all fit in a leaf. Each cut is one step of 2-means from the mean of
+an axis, which on skewed or clustered tables prunes far better than the median.
 
     children[node]   | child 0 ... child 15 |   > 0: a node;  < 0: leaf ~child;  0: none
     boxes[node]      axis 0 | 16 lows | 16 highs |  axis 1 | 16 lows | 16 highs | ...
@@ -22,6 +22,7 @@ from wsearch.engines.compiled.simd import (
     compress,
     count,
     full,
+    greater,
     highest,
     load,
     load_leaf,
@@ -98,7 +99,7 @@ def _split_nodes(work: _Work, parts: Ints32, at_mean: bool) -> None:
             start = np.int64(parts[node, largest, 0])
             end = middle = start + size
             if at_mean:
-                axis, mean = _widest_axis(work, start, end)
+                axis, mean = _best_cut(work, start, end)
                 middle = _partition(work, start, end, axis, mean)
             if not start < middle < end:
                 middle = start + size // 2
@@ -107,25 +108,31 @@ def _split_nodes(work: _Work, parts: Ints32, at_mean: bool) -> None:
 
 
 @inline
-def _widest_axis(work: _Work, start: int, end: int) -> tuple[int, Any]:
-    """The axis of greatest weighted variance in a sample of the rows, and its mean."""
+def _best_cut(work: _Work, start: int, end: int) -> tuple[int, Any]:
+    """The axis whose two sides of the mean lie furthest apart, in a sample, and where to cut."""
     n_vectors = min((end - start) // WIDTH, _SAMPLED_VECTORS)
     step = (end - start - WIDTH) // (n_vectors - 1)
-    share = 1 / (n_vectors * WIDTH)
-    widest, greatest, cut = 0, -1.0, 0.0
+    n_rows = n_vectors * WIDTH
+    best, greatest, cut = 0, -1.0, 0.0
     for axis in range(len(work.weights)):
         origin = work.columns[axis, start]
-        sums = sq_sums = full(np.float32(0))
+        sums = excesses = full(np.float32(0))
         for vector in range(n_vectors):
-            offsets = load(work.columns, (axis, start + vector * step)) - origin
-            sums, sq_sums = sums + offsets, sq_sums + offsets * offsets
-        mean = total(sums) * share
-        variance = total(sq_sums) * share - mean * mean
+            sums = sums + (load(work.columns, (axis, start + vector * step)) - origin)
+        mean, n_above = np.float32(origin + total(sums) / n_rows), 0
+        for vector in range(n_vectors):
+            offsets = load(work.columns, (axis, start + vector * step)) - mean
+            excesses, n_above = (
+                excesses + greater(offsets, 0),
+                n_above + count(full(np.float32(0)) < offsets),
+            )
+        above, below = total(excesses) / max(n_above, 1), total(excesses) / max(n_rows - n_above, 1)
+        explained = above * below  # The variance between the two sides
         if axis >= work.n_numbers:
-            variance = min(variance, 0.25)  # However far apart two codes are, they count as 1.
-        if variance * work.weights[axis] > greatest:
-            widest, greatest, cut = axis, variance * work.weights[axis], origin + mean
-    return widest, np.float32(cut)
+            explained = min(explained, 0.25)  # However far apart two codes are, they count as 1.
+        if explained * work.weights[axis] > greatest:
+            best, greatest, cut = axis, explained * work.weights[axis], mean + (above - below) * 0.5
+    return best, np.float32(cut)
 
 
 @inline
