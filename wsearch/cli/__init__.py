@@ -1,5 +1,7 @@
 """The command line. Commands import the library when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -54,6 +56,9 @@ def _start(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Looking for it takes a fifth of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         try:
             app(prog_name="wsearch")

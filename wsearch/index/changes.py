@@ -118,7 +118,9 @@ def _numbered(new: Table, column: str, next_id: int, rows: LocalRows) -> tuple[T
     blank = np.isnan(given)
     if (wrong := ~blank & ((given % 1 != 0) | (given < 0) | (given > 2**53))).any():
         new.refuse(column, int(wrong.argmax()), "is not a row number, as this index's ids are.")
-    if (retired := (given < next_id) & ~np.isin(given, rows.table.frame[column])).any():
+    retired = given < next_id
+    retired[retired] = rows.ids.find(given[retired].tolist()) < 0
+    if retired.any():
         new.refuse(
             column,
             int(retired.argmax()),

@@ -101,12 +101,10 @@ def assign_roles(table: Table, wishes: Wishes) -> tuple[Definition, pd.DataFrame
 
 
 def _with_columns(frame: pd.DataFrame, columns: dict[str, pd.Series]) -> pd.DataFrame:
-    """Columns that kept their type are not copied."""
-    frame = frame.copy(deep=False)
-    for name, series in columns.items():
-        if series.dtype != frame[name].dtype:
-            frame[name] = series.array
-    return frame
+    """Nothing is copied, and a frame whose types all stand keeps its layout in memory."""
+    if all(series.dtype == frame[name].dtype for name, series in columns.items()):
+        return frame
+    return pd.DataFrame(columns, copy=False)
 
 
 def _check_table(table: Table) -> None:

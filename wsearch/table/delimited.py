@@ -26,6 +26,7 @@ from wsearch.table.options import ReadOptions
 logger = notice_logger(__name__)
 
 FORMULA_START = r"[=+\-@\t\r]"  # `write` puts an apostrophe before these; reading takes it off.
+_ARROW_BLOCK_BYTES = 1 << 19  # Several to each of our blocks, so that Arrow can use its threads
 _SEPARATORS = [",", ";", "\t", "|"]
 
 
@@ -111,7 +112,7 @@ class _Parser:
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(block.encode()),
-                pyarrow.csv.ReadOptions(column_names=self._names, block_size=1 << 25),
+                pyarrow.csv.ReadOptions(column_names=self._names, block_size=_ARROW_BLOCK_BYTES),
                 pyarrow.csv.ParseOptions(
                     delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=False
                 ),

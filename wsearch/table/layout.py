@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from wsearch.errors import InputError
 from wsearch.names import counted, quoted
@@ -90,7 +92,7 @@ def without_padding(parts: Iterator[Table]) -> Iterator[Table]:
 def _empty_rows(frame: pd.DataFrame) -> np.ndarray:
     empty = np.ones(len(frame), bool)
     for _, column in frame.items():
-        empty &= (column.isna() | column.str.isspace()).to_numpy()
+        empty &= np.asarray(pc.utf8_is_space(pa.array(column)).fill_null(True))
         if not empty.any():
             break
     return empty

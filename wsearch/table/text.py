@@ -37,7 +37,9 @@ def tidy(strings: Strings) -> Strings:
 def sample(strings: Strings, size: int = 1000) -> Strings:
     """Evenly spread filled cells."""
     strings = strings.drop_null()
-    return strings.take(np.arange(0, len(strings), len(strings) // size + 1))
+    step = len(strings) // size + 1
+    chunks = pa.chunked_array(strings).chunks  # Taking from them all at once would join them.
+    return pa.chunked_array([chunk[::step] for chunk in chunks], strings.type).combine_chunks()
 
 
 def first(strings: Strings, chosen: Bools) -> str:

@@ -1,7 +1,9 @@
 """Frames to CSV, JSON and Parquet, a part at a time."""
 
+import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,7 +19,7 @@ from wsearch.table.delimited import FORMULA_START
 
 Writer = Callable[[Iterable[pd.DataFrame], IO[bytes]], None]
 
-_PART_ROWS = 200_000
+_THREAD_ROWS = 32_768
 _NEGATIVE_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
@@ -52,8 +54,9 @@ def write_csv(parts: Iterable[pd.DataFrame], file: IO[bytes], separator: str = "
         if number == 0:
             names = _csv_text(pa.array(part.columns, pa.large_string()))
             file.write((separator.join(names.to_pylist()) + "\n").encode())
-        if len(part):
-            file.write(_csv_lines(part, separator))
+        pieces = list(in_parts(part, _THREAD_ROWS))
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Printing numbers is the slow step.
+            file.writelines(pool.map(_csv_lines, pieces, itertools.repeat(separator)))
 
 
 def _csv_lines(frame: pd.DataFrame, separator: str) -> pa.Buffer:
@@ -112,5 +115,5 @@ def write_file(parts: Iterable[pd.DataFrame], path: Path) -> None:
         _WRITERS[path.suffix.lower()](parts, file)
 
 
-def in_parts(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    return (frame.iloc[start : start + _PART_ROWS] for start in range(0, len(frame), _PART_ROWS))
+def in_parts(frame: pd.DataFrame, size: int = 200_000) -> Iterator[pd.DataFrame]:
+    return (frame.iloc[start : start + size] for start in range(0, len(frame), size))
