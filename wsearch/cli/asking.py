@@ -55,7 +55,7 @@ def query(
         raise InputError("Give one query: values like age=35, or --like ID, or --input FILE.")
     if like is not None and batching.scheduler:
         raise InputError("--like does not run on a cluster. Give the row's values instead.")
-    arguments = (
+    arguments: dict[str, Any] = (
         searching.arguments() | reading.arguments() | {"k": k, "radius": radius, "explain": explain}
     )
     with _opened(source, asked, arguments["weights"], batching, columns, reading) as (

@@ -75,7 +75,7 @@ def build(
     folder = output or Path("indexes", Path(Path(table).resolve().name.removesuffix(".gz")).stem)
     Folder(folder).check_writable(None, overwrite=force)
     given = parse_amounts(weights, "--weights")
-    arguments = columns.arguments() | reading.arguments() | {"weights": given}
+    arguments: dict[str, Any] = columns.arguments() | reading.arguments() | {"weights": given}
     with cluster(scheduler) as client:
         index = (
             wsearch.distributed.build(table, client=client, **arguments)

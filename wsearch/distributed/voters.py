@@ -65,9 +65,11 @@ class ShardedVoters:
             options.measured_recalls += [recall for each in recalls for recall in each]
             yield which, Neighbourhood.merged(hoods).nearest(k)
 
-    def sums(self, batch: Batch, kernel: str, bandwidth: float, sq_nearest: Floats) -> Floats:
+    def sums(
+        self, batch: Batch, kernel: str, bandwidth: float, sq_nearest: Floats, threads: int
+    ) -> Floats:
         sums: Floats = np.sum(
-            self._ask(lambda voters: voters.sums(batch, kernel, bandwidth, sq_nearest)), axis=0
+            self._ask(lambda voters: voters.sums(batch, kernel, bandwidth, sq_nearest, 1)), axis=0
         )
         return sums
 

@@ -47,4 +47,4 @@ def tree_query_seconds(n_visited: float, leaves_shape: tuple[int, ...], k: int) 
 
 
 def _ranking_seconds(n_axes: int, k: int) -> float:
-    return 1e-7 + k * (5e-8 + n_axes * 1.5e-9)
+    return 1e-7 + k * (2.5e-8 + n_axes * 1e-9)

@@ -34,6 +34,15 @@ class Engine(Protocol):
         """The exact k nearest points to each query. k is at most the number of points."""
 
 
+def _start_seconds() -> float:
+    return 0.0 if "wsearch.engines.compiled.jit" in sys.modules else costs.NUMBA_START
+
+
+def repays_numba(seconds: float) -> bool:
+    """Whether a job that takes NumPy this long is better done by a compiled loop."""
+    return seconds > _start_seconds() + costs.FLAT_CALL
+
+
 class Planner:
     _rent_without_numba: ClassVar[float] = 0.0  # By the whole process, which imports it only once
 
@@ -68,9 +77,8 @@ class Planner:
         scan = batch.size * costs.scan_query_seconds(points, batch, k)
         scan += 0 if "_scan" in vars(self) else costs.scan_build_seconds(points)
         tree_build = 0 if self._trees else costs.tree_build_seconds(points)
-        rent, start = self._rent, 0.0
-        if "wsearch.engines.compiled.jit" not in sys.modules:
-            rent, start = Planner._rent_without_numba, costs.NUMBA_START
+        start = _start_seconds()
+        rent = Planner._rent_without_numba if start else self._rent
 
         one_off = batch.size == 1 and self._rent == 0 and not self._trees
         if one_off or flat + rent < start + min(scan, tree_build):
@@ -114,7 +122,7 @@ class Planner:
         if batch.size < SMALL_BATCH:
             return self._usual_weights
         typical: Floats = batch.weights[:: len(batch.weights) // 256 + 1].mean(axis=0)
-        return np.maximum(typical, typical.max() * 1e-9)
+        return typical.clip(min=typical.max() * 1e-9)
 
     def _tree(self, batch: Batch, k: int) -> "Tree":
         """The first tree, or a second if this batch's weights are unlike its and repay one."""

@@ -39,7 +39,7 @@ class Searcher:
         """The k nearest rows to each query. k is at least 1 and at most the number of rows."""
         if self._whole and batch.size < SMALL_BATCH and options.engine != "ivf":
             return self._whole.search(batch, k, options)  # Its engines are warm.
-        return self.view(batch.weights.any(axis=0)).search(batch, k, options)
+        return self.view(batch.weights.max(axis=0) > 0).search(batch, k, options)
 
     def view(self, used: Bools) -> View:
         if not used.all():

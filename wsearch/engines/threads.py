@@ -7,7 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 _LONGEST_CHUNK_SECONDS = 0.1
-_SHORTEST_CHUNK_SECONDS = 0.0005  # Starting a thread costs a good part of this.
+_SHORTEST_CHUNK_SECONDS = 0.0005
+_WORTH_THREADS_SECONDS = 0.0025  # Starting them costs a good part of this.
 _CHUNKS_PER_THREAD = 8  # Enough that no thread idles for long while another finishes.
 
 
@@ -21,6 +22,7 @@ def run_in_chunks(
 ) -> None:
     """Call `work` on slices that cover `range(n_items)`. `seconds_each` is a rough estimate."""
     seconds = _LONGEST_CHUNK_SECONDS
+    threads = threads if n_items * seconds_each > _WORTH_THREADS_SECONDS else 1
     if threads > 1:
         share = n_items * seconds_each / (threads * _CHUNKS_PER_THREAD)
         seconds = min(max(share, _SHORTEST_CHUNK_SECONDS), seconds)

@@ -61,7 +61,8 @@ class Twins:
         """The first `counts[i]` positions of each `groups[i]`, one group after another."""
         ends = counts.cumsum()
         places = np.repeat(self.starts[groups] - (ends - counts), counts)
-        return self.members[places + np.arange(len(places))]
+        positions: Ints = self.members[places + np.arange(len(places))]
+        return positions
 
     def expand(self, nearest: Neighbours, k: int) -> Neighbours:
         """The k nearest rows, from the k nearest groups."""

@@ -51,7 +51,7 @@ def find(
     else:
         found = rows.nearest(request, k + 1, options)
         kept = np.argsort(found.positions == excluded[:, None], axis=1, kind="stable")[:, :k]
-        found = Neighbours(*(np.take_along_axis(field, kept, axis=1) for field in found))
+        found = Neighbours._make(np.take_along_axis(field, kept, axis=1) for field in found)
     if radius is not None:
         beyond = found.distances > radius
         found.distances[beyond], found.positions[beyond] = np.inf, -1
@@ -92,7 +92,8 @@ def _shares(rows: Rows, pairs: Batch, positions: Ints) -> Floats:
     points = rows.schema.points(rows.values_at(positions))
     costs = np.hstack(list(points.costs(pairs, np.arange(len(positions))[:, None])))
     by_feature = rows.schema.space.by_feature(costs)
-    return by_feature / np.maximum(by_feature.sum(axis=1, keepdims=True), 1e-300)
+    shares: Floats = by_feature / np.maximum(by_feature.sum(axis=1, keepdims=True), 1e-300)
+    return shares
 
 
 def frame_of(columns: dict[str, Any], n_rows: int, options: Options) -> pd.DataFrame:

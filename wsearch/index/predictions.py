@@ -76,7 +76,7 @@ class Predictor:
         for which, batch, model in self._models_for(request, asked, options):
             if model is None:
                 continue
-            answer = model.predict(batch, options)
+            answer = model.predict(batch, options, for_intervals=level is not None)
             logger.info("Prediction: %s.", model.settings)
             predicted[which], winners[which] = answer.fit.predicted, answer.labels
             culprits[which] = self._culprits(model, batch, model.is_far(answer), options)
@@ -134,7 +134,7 @@ class Predictor:
         nothing = Evidence(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
         heard = Evidence(*map(np.concatenate, zip(nothing, *parts, strict=True)))
         order = np.lexsort((heard.positions, heard.distances, heard.queries))
-        queries, positions, distances, influences = (field[order] for field in heard)
+        queries, positions, distances, influences = Evidence._make(each[order] for each in heard)
         ranks = np.arange(len(queries)) - np.searchsorted(queries, queries) + 1
         return (
             {"_query": queries, "_rank": ranks, "_distance": distances, "_influence": influences}

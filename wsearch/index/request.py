@@ -48,7 +48,7 @@ def read_request(
     n_queries = len(values if cells is None else cells)  # type: ignore[arg-type]
     given = in_force = resolve_weights(space, weights, schema.weights, n_queries)
     if cells is not None:
-        wanted = given.any(axis=0)
+        wanted = given.max(axis=0, initial=0) > 0
         check_complete(schema, cells, wanted)
         values, blank = space.encode(cells, wanted)
         if blank is not None:
@@ -140,7 +140,8 @@ def _named_values(
                 f"The features are {listing(schema.space.names)}. To filter on it, use --where."
             )
         name = names.find(key, "the query")
-        columns, parts = (name,), [value]
+        columns: tuple[str, ...] = (name,)
+        parts = [value]
         if name in places and name not in allowed:
             columns, parts = (
                 places[name],

@@ -6,10 +6,10 @@ import numpy as np
 
 from wsearch.arrays import Floats
 
-SMALLEST_EXPONENT = -700.0  # Below this, exp is slow and the result does not matter.
+_SMALLEST_EXPONENT = -700.0  # Below this, exp is slow and the result does not matter.
 
 KERNELS: dict[str, Callable[[Floats], Floats]] = {
-    "gaussian": lambda sq: np.exp(np.maximum(-0.5 * sq, SMALLEST_EXPONENT)),
+    "gaussian": lambda sq: np.exp(np.maximum(-0.5 * sq, _SMALLEST_EXPONENT)),
     "epanechnikov": lambda sq: np.maximum(1 - sq, 0),
     "tricube": lambda sq: (1 - np.minimum(sq, 1) ** 1.5) ** 3,
     "uniform": lambda sq: (sq <= 1).astype(np.float64),

@@ -51,13 +51,16 @@ def learn_weights(
         trial = LeaveOneOut(voters, rows, weights, k, options, degree=1)
         if step == 0:
             logs[-1] = np.log(0.1 * trial.typical_sq_radius())
+        span, ridge = np.exp(logs[-2:])
         loss, by_axis = 0.0, np.zeros(used.sum() + 2)
         for hood, row_weights, targets in trial.pieces:
             wanted = voters.outcomes.vectors(targets)[:, voters.outcomes.predicted]
-            part, slopes = loss_and_gradient(hood, row_weights, *np.exp(logs[-2:]), wanted)
+            part, slopes = loss_and_gradient(hood, row_weights, span, ridge, wanted)
             loss, by_axis = loss + part / size, by_axis + slopes / size
         typical_loss = 0.7 * typical_loss + 0.3 * loss if step else loss
-        gradient = np.append(np.bincount(owners[used], by_axis[:-2], n_features), by_axis[-2:])
+        gradient: Floats = np.append(
+            np.bincount(owners[used], by_axis[:-2], n_features), by_axis[-2:]
+        )
         gradient /= typical_loss + 1e-12
         gradient[:-2] += _PULL / n_rows * logs[:-2]
         gradient[:-2] *= problem.free

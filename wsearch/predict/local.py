@@ -19,6 +19,7 @@ _FURTHEST_TILT = 3.0  # A plane may move the mean by this many of the neighbours
 
 class Fit(NamedTuple):
     predicted: Floats  # (n_queries, 1) for a number, (n_queries, n_labels) for probabilities
+    # The rest is worked out only for intervals.
     spread: Floats  # (n_queries,): the standard deviation of the neighbours' targets
     radius: Floats  # (n_queries,): their root-mean-square distance
 
@@ -47,7 +48,7 @@ class Plane(NamedTuple):
 
 
 def sq_radii(hood: Neighbourhood) -> Floats:
-    radii: Floats = np.vecdot(hood.counts, hood.sq_distances) / hood.counts.sum(axis=1)
+    radii: Floats = np.vecdot(hood.counts, hood.sq_distances) / np.einsum("qm->q", hood.counts)
     return radii[:, None]
 
 
@@ -61,36 +62,40 @@ def closeness(hood: Neighbourhood, settings: Settings) -> Floats:
     sq_nearest = hood.sq_nearest
     values = kernel_values(settings.kernel, hood.sq_distances, sq_nearest, sq_bandwidths)
     values *= hood.counts > 0
-    if (unreached := ~values.any(axis=1)).any():
+    if settings.kernel != "gaussian" and (unreached := ~values.any(axis=1)).any():
         values[unreached] = ((hood.sq_distances <= TIE * sq_nearest) & (hood.counts > 0))[unreached]
     return values
 
 
 def fit_locally(
-    hood: Neighbourhood, weights: Floats, settings: Settings, outcomes: Outcomes
+    hood: Neighbourhood,
+    weights: Floats,
+    settings: Settings,
+    outcomes: Outcomes,
+    *,
+    for_intervals: bool = False,
 ) -> tuple[Fit, Floats]:
     """The fit, and the influence of each row at each point. `weights` are those of the gaps."""
     values = closeness(hood, settings)
-    masses = values * hood.counts
-    influences = values / masses.sum(axis=1, keepdims=True)
-    means = _weighted(influences, hood.sums)
-    predicted = means[:, outcomes.predicted]
-    spread = np.zeros(len(means))
-    if not outcomes.n_labels:
+    influences = values / np.vecdot(values, hood.counts)[:, None]
+    predicted = _weighted(influences, hood.sums[..., outcomes.predicted])
+    spread = radius = np.zeros(len(predicted))
+    if not outcomes.n_labels and (for_intervals or settings.degree):
         # Half from the weighted neighbours and half from all, in case one neighbour dominates.
-        plain = hood.sums.sum(axis=1) / hood.counts.sum(axis=1, keepdims=True)
-        spread = np.sqrt((variances(means) + variances(plain)) / 2)
+        plain = _weighted(np.ones_like(values), hood.sums) / hood.counts.sum(axis=1, keepdims=True)
+        spread = np.sqrt((variances(_weighted(influences, hood.sums)) + variances(plain)) / 2)
+        radius = np.sqrt(sq_radii(hood)[:, 0])
     if settings.degree:
-        plane = Plane.through(hood.gaps * np.sqrt(weights)[:, None], masses, settings.ridge or 0.0)
+        plane = Plane.through(
+            hood.gaps * np.sqrt(weights)[:, None], values * hood.counts, settings.ridge or 0.0
+        )
         tilt = (
             -values * (plane.centred @ np.linalg.solve(plane.normal_matrix, plane.centre))[..., 0]
         )
         shift = _weighted(tilt, hood.sums[..., outcomes.predicted])
         share = _safe_share(predicted, shift, spread, outcomes)
         predicted, influences = predicted + share * shift, influences + share * tilt
-    return Fit(
-        smoothed(predicted, settings, outcomes), spread, np.sqrt(sq_radii(hood)[:, 0])
-    ), influences
+    return Fit(smoothed(predicted, settings, outcomes), spread, radius), influences
 
 
 def variances(means: Floats) -> Floats:
@@ -102,11 +107,13 @@ def smoothed(predicted: Floats, settings: Settings, outcomes: Outcomes) -> Float
     if not outcomes.n_labels:
         return predicted
     share = settings.smoothing or 0.0
-    return (1 - share) * predicted.clip(0, 1) + share / outcomes.n_labels
+    probabilities: Floats = (1 - share) * predicted.clip(0, 1) + share / outcomes.n_labels
+    return probabilities
 
 
 def _weighted(influences: Floats, sums: Floats) -> Floats:
-    return (influences[:, None] @ sums)[:, 0]
+    weighted: Floats = np.vecdot(influences[:, None], sums.swapaxes(1, 2))
+    return weighted
 
 
 def _safe_share(means: Floats, shift: Floats, spread: Floats, outcomes: Outcomes) -> Floats:

@@ -81,18 +81,23 @@ class Model:
             return None
         batch = examples.batch(self.weights)
         own = self.voters.outcomes.vectors(examples.targets)
-        return Intervals(self._answer(batch, self._options, own).fit, examples.targets)
+        return Intervals(self._answer(batch, self._options, own, True).fit, examples.targets)
 
     def half_widths(self, answer: Answer, level: float) -> Floats:
         if self._intervals is None:
             return np.full(len(answer.labels), np.inf)
         return self._intervals.half_widths(answer.fit, level) * self.settings.optimism
 
-    def predict(self, batch: Batch, options: Options) -> Answer:
-        return self._answer(batch, options, None)
+    def predict(self, batch: Batch, options: Options, *, for_intervals: bool = False) -> Answer:
+        return self._answer(batch, options, None, for_intervals)
 
     def _fits(
-        self, batch: Batch, k: int, options: Options, own: Floats | None = None
+        self,
+        batch: Batch,
+        k: int,
+        options: Options,
+        own: Floats | None = None,
+        for_intervals: bool = False,
     ) -> Iterator[tuple[Ints, Neighbourhood, Fit, Floats]]:
         """With `own`, the queries are stored rows with these outcomes, and are left out."""
         settings, used = self.settings, self.weights > 0
@@ -101,14 +106,22 @@ class Model:
         ):
             hood = hood if own is None else hood.without(own[which])
             weights = batch.take(which).weights[:, used]
-            yield which, hood, *fit_locally(hood, weights, settings, self.voters.outcomes)
+            yield (
+                which,
+                hood,
+                *fit_locally(
+                    hood, weights, settings, self.voters.outcomes, for_intervals=for_intervals
+                ),
+            )
 
-    def _answer(self, batch: Batch, options: Options, own: Floats | None) -> Answer:
+    def _answer(
+        self, batch: Batch, options: Options, own: Floats | None, for_intervals: bool
+    ) -> Answer:
         settings, outcomes, n = self.settings, self.voters.outcomes, batch.size
         fit = Fit(np.empty((n, outcomes.n_labels or 1)), np.empty(n), np.empty(n))
         answer, sq_last = Answer(fit, np.zeros(n, np.int64), np.empty(n)), np.empty(n)
         k = settings.k or (len(self.voters) if settings.degree else _FIRST_TRY_ROWS)
-        for which, hood, local, _ in self._fits(batch, k, options, own):
+        for which, hood, local, _ in self._fits(batch, k, options, own, for_intervals):
             fit.predicted[which], fit.spread[which], fit.radius[which] = local
             answer.sq_nearest[which] = hood.sq_nearest[:, 0]
             if outcomes.n_labels:
@@ -116,11 +129,11 @@ class Model:
             if settings.k is None:
                 sq_last[which] = (hood.sq_distances * (hood.counts > 0)).max(axis=1)
         if settings.k is None and k < len(self.voters):
-            self._add_other_rows(batch, answer, sq_last, own)
+            self._add_other_rows(batch, answer, sq_last, own, options.threads)
         return answer
 
     def _add_other_rows(
-        self, batch: Batch, answer: Answer, sq_last: Floats, own: Floats | None
+        self, batch: Batch, answer: Answer, sq_last: Floats, own: Floats | None, threads: int
     ) -> None:
         """Redo, as sums over all rows, the answers on which rows beyond the last could tell."""
         settings, outcomes = self.settings, self.voters.outcomes
@@ -134,7 +147,7 @@ class Model:
             which = unsettled[places]
             # A row that is left out lies at 0, where every kernel is 1.
             sq_nearest = answer.sq_nearest[which, None] * (own is None)
-            sums = self.voters.sums(part, settings.kernel, bandwidth, sq_nearest)
+            sums = self.voters.sums(part, settings.kernel, bandwidth, sq_nearest, threads)
             if own is not None:
                 sums -= np.column_stack([np.ones(len(which)), own[which]])
             which, sums = which[sums[:, 0] > 1e-9], sums[sums[:, 0] > 1e-9]
@@ -155,12 +168,10 @@ class Model:
         ):
             heard = np.abs(influences) > 1e-12
             repeats = hood.counts[heard].astype(np.int64)
-            queries, distances = which[np.nonzero(heard)[0]], np.sqrt(hood.sq_distances[heard])
-            each_row = (
-                np.repeat(values, repeats) for values in (queries, distances, influences[heard])
-            )
-            queries, distances, influences = each_row
-            parts.append((queries, self.voters.members(hood.points[heard]), distances, influences))
+            queries = np.repeat(which[np.nonzero(heard)[0]], repeats)
+            distances = np.repeat(np.sqrt(hood.sq_distances[heard]), repeats)
+            positions = self.voters.members(hood.points[heard])
+            parts.append((queries, positions, distances, np.repeat(influences[heard], repeats)))
         return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
 
     def nearest_costs(self, batch: Batch, options: Options) -> Floats:

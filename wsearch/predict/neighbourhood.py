@@ -21,6 +21,8 @@ class Neighbourhood(NamedTuple):
 
     @property
     def sq_nearest(self) -> Floats:
+        if self.counts[:, 0].all():
+            return self.sq_distances[:, :1]
         first = (self.counts > 0).argmax(axis=1, keepdims=True)
         return np.take_along_axis(self.sq_distances, first, axis=1)
 
@@ -29,7 +31,7 @@ class Neighbourhood(NamedTuple):
         last = np.minimum((self.counts.cumsum(axis=1) < k).sum(axis=1), self.counts.shape[1] - 1)
         inside = self.sq_distances <= TIE * self.sq_distances[np.arange(len(last)), last, None]
         width = int(inside.sum(axis=1).max())
-        cut, inside = Neighbourhood(*(field[:, :width] for field in self)), inside[:, :width]
+        cut, inside = Neighbourhood._make(field[:, :width] for field in self), inside[:, :width]
         if inside.all():
             return cut
         return cut._replace(counts=cut.counts * inside, sums=cut.sums * inside[..., None])
@@ -40,7 +42,7 @@ class Neighbourhood(NamedTuple):
         It lies at distance 0, where all rows count alike, so taking its vote from the first point
         leaves exactly the votes of the others, its twins included.
         """
-        counts, sums = self.counts.copy(), self.sums.copy()
+        counts, sums = self.counts.copy(), self.sums.copy("K")
         counts[:, 0] -= 1
         sums[:, 0] -= own_outcomes
         if counts.shape[1] > 1:  # What is left on a point with no rows belongs to the next.
@@ -55,7 +57,7 @@ class Neighbourhood(NamedTuple):
         whole = cls(*(np.concatenate(fields, axis=1) for fields in zip(*parts, strict=True)))
         distances = np.where(whole.counts > 0, whole.sq_distances, np.inf)
         order = np.argsort(distances, axis=1, kind="stable")
-        whole = cls(*(field[np.arange(len(order))[:, None], order] for field in whole))
+        whole = cls._make(field[np.arange(len(order))[:, None], order] for field in whole)
         return whole._replace(sq_distances=np.maximum.accumulate(whole.sq_distances, axis=1))
 
     @classmethod

@@ -27,7 +27,7 @@ class Outcomes:
     def vectors(self, targets: Floats) -> Floats:
         if self.n_labels:
             return np.equal(targets[..., None], np.arange(self.n_labels)).astype(np.float64)
-        return np.stack([targets, targets * targets], axis=-1)
+        return np.moveaxis(np.stack([targets, targets * targets]), 0, -1)  # Each part contiguous
 
     def losses(self, predicted: Floats, targets: Floats) -> Floats:
         """Squared error for a number, log loss for a label."""

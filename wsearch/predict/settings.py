@@ -36,7 +36,8 @@ class Settings:
                 f"degree must be 0 (weighted mean) or 1 (local linear), not {degree!r}."
             )
         if bandwidth is not None and not (
-            isinstance(bandwidth, numbers.Real) and 0 < bandwidth <= limits.MAGNITUDE
+            isinstance(bandwidth, numbers.Real)
+            and 1 / limits.MAGNITUDE <= float(bandwidth) <= limits.MAGNITUDE
         ):
             raise InputError(f"bandwidth must be a finite number above 0, not {bandwidth!r}.")
         kernel = Names(KERNELS).find(kernel or "gaussian", "the settings", noun="kernel")

@@ -16,6 +16,7 @@ from wsearch.predict.neighbourhood import TIE, Neighbourhood
 from wsearch.predict.outcomes import Outcomes
 
 _CELLS_AT_ONCE = 1 << 20
+_OTHER_CELLS = 14  # Of working arrays, for each neighbour
 
 
 class Examples(NamedTuple):
@@ -30,7 +31,7 @@ class Examples(NamedTuple):
 
     def usable(self, weights: Floats) -> "Examples":
         """Those with something to compare under these weights."""
-        return self.take((self.filled & (weights > 0)).any(axis=1))
+        return self.take(self.filled @ (weights > 0))
 
     def batch(self, weights: Floats) -> Batch:
         return Batch(self.values, weights[None] if self.filled.all() else weights * self.filled)
@@ -48,7 +49,9 @@ class Voters(Protocol):
     ) -> Iterator[tuple[Ints, Neighbourhood]]:
         """Each query's k nearest rows and their ties, in pieces, each with its queries' places."""
 
-    def sums(self, batch: Batch, kernel: str, bandwidth: float, sq_nearest: Floats) -> Floats:
+    def sums(
+        self, batch: Batch, kernel: str, bandwidth: float, sq_nearest: Floats, threads: int
+    ) -> Floats:
         """Kernel-weighted sums over all rows: of 1, and then of the outcome vector."""
 
     def sample(self, size: int) -> Examples:
@@ -84,37 +87,46 @@ class LocalVoters:
         self, batch: Batch, k: int, options: Options, *, gaps: bool
     ) -> Iterator[tuple[Ints, Neighbourhood]]:
         batch, points = batch.project(self._view.axes), self._view.points
-        per_point = self.outcomes.width + 3 + gaps * points.n_axes
-        pending, m = np.arange(batch.size), k + 2
+        per_point = self.outcomes.width + _OTHER_CELLS + gaps * points.n_axes
+        pending, m = np.arange(batch.size), k + 1
         while len(pending):
-            m, tied = min(m, len(points)), []
+            m, tied = min(m, len(points)), [pending[:0]]
             for searched in _in_pieces(pending, 4 * _CELLS_AT_ONCE // m):
-                distances, found = self._view.planner.search(batch.take(searched), m, options)
-                for rows in _in_pieces(np.arange(len(searched)), _CELLS_AT_ONCE // (m * per_point)):
-                    sq_distances = np.square(distances[rows]).clip(max=1e300)
-                    counts = self.counts(found[rows])
-                    # All ties are here if the first k rows lie clearly nearer than the last point.
-                    nearer = TIE * sq_distances < sq_distances[:, -1:]
-                    done = ((counts * nearer).sum(axis=1) >= k) | (m == len(points))
-                    tied.append(searched[rows[~done]])
-                    if done.any():
-                        which, near = searched[rows[done]], found[rows[done]]
-                        offsets = (
-                            points.gaps(batch.queries[which], near)
-                            if gaps
-                            else np.empty((*near.shape, 0))
-                        )
-                        hood = Neighbourhood(
-                            sq_distances[done], counts[done], self._sums(near), near, offsets
-                        )
-                        yield which, hood.nearest(k)
+                found = self._view.planner.search(batch.take(searched), m, options)
+                sq_distances = np.square(found.distances, out=found.distances)
+                done = self._holds_all_ties(sq_distances, found.positions, k) | (m == len(points))
+                tied.append(searched[~done])
+                is_plain = m == k + 1 < len(points) and not self._view.twins  # Just the first k
+                for rows in _in_pieces(np.flatnonzero(done), _CELLS_AT_ONCE // (m * per_point)):
+                    which, near = searched[rows], found.positions[:, : k if is_plain else m][rows]
+                    hood = Neighbourhood(
+                        sq_distances[:, : near.shape[1]][rows].clip(max=1e300),
+                        self.counts(near),
+                        self._sums(near),
+                        near,
+                        points.gaps(batch.queries[which], near)
+                        if gaps
+                        else np.empty((*near.shape, 0)),
+                    )
+                    yield which, hood if is_plain else hood.nearest(k)
             pending, m = np.concatenate(tied), 4 * m
 
-    def sums(self, batch: Batch, kernel: str, bandwidth: float, sq_nearest: Floats) -> Floats:
+    def _holds_all_ties(self, sq_distances: Floats, points: Ints, k: int) -> Bools:
+        """Whether the first k rows lie clearly nearer than the last point found."""
+        if self._view.twins:
+            nearer = TIE * sq_distances < sq_distances[:, -1:]
+            return np.asarray(np.vecdot(self.counts(points), nearer) >= k)
+        return np.less(TIE * sq_distances[:, min(k, points.shape[1]) - 1], sq_distances[:, -1])
+
+    def sums(
+        self, batch: Batch, kernel: str, bandwidth: float, sq_nearest: Floats, threads: int
+    ) -> Floats:
         everyone = np.arange(len(self._view.points))
         votes = np.column_stack([self.counts(everyone), self._sums(everyone)])
         batch = batch.project(self._view.axes)
-        return sum_over_rows(self._view.points, votes, batch, kernel, bandwidth, sq_nearest)
+        return sum_over_rows(
+            self._view.points, votes, batch, kernel, bandwidth, sq_nearest, threads
+        )
 
     def sample(self, size: int) -> Examples:
         return self.with_hashes(self.sorted_hashes[sampled_ranks(len(self), size)])
@@ -160,4 +172,4 @@ class LocalVoters:
 
 
 def _in_pieces(items: Ints, size: int) -> list[Ints]:
-    return np.split(items, range(size + 1, len(items), size + 1))
+    return [items[start : start + size + 1] for start in range(0, len(items), size + 1)]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import xxhash
 from numba.core import event
 from numba.extending import register_jitable
@@ -16,6 +17,8 @@ from wsearch.engines.points import axis_cost
 from wsearch.engines.ranking import rounding_slack, summing_error, widen
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]  # A cast in compiled code
 
 # Callers allocate every array, so reference counting, which is atomic and slow, can be left out.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}

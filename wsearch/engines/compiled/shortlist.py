@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsearch.arrays import Floats, Floats32, Ints32
-from wsearch.engines.compiled.jit import inline, outline
+from wsearch.engines.compiled.jit import inline, outline, signed
 from wsearch.engines.compiled.leaves import Leaves
 from wsearch.engines.compiled.simd import (
     LEAF_ROWS,
@@ -161,7 +161,7 @@ def _tighten(lists: Shortlists, slot: int) -> None:
             n_under = where(trials >= lists.sq_distances[slot, at], n_under + 1, n_under)
         kth = lowest(where(n_under >= lists.k, trials, high))
         state.limit = min(state.limit, widen(np.float64(kth), state.slack, lists.queries.shape[1]))
-        _drop_beyond_limit(lists, slot, np.int64(0), before)
+        _drop_beyond_limit(lists, slot, signed(0), before)
         if state.size <= lists.k + lists.k // 4 + 6 or state.size == before:
             break
     state.tighten_at = state.size + state.size // 4 + 1

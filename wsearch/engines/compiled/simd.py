@@ -144,7 +144,7 @@ full_leaf = _filler(LEAF_ROWS)
 
 
 def _define_binary(function: Any, emit: Callable[..., Any], *, gives_mask: bool = False) -> None:
-    @type_callable(function)
+    @type_callable(function)  # type: ignore[untyped-decorator]
     def _(context: Any) -> Any:
         def typer(left: Any, right: Any) -> Any:
             if not isinstance(left, _Lanes):
@@ -192,11 +192,11 @@ def greater(left: Vector, right: Any) -> Vector:
 
 
 def _define_unary(function: Any, name: str) -> None:
-    @type_callable(function)
+    @type_callable(function)  # type: ignore[untyped-decorator]
     def _(context: Any) -> Any:
         return lambda vector: vector if isinstance(vector, _Lanes) else None
 
-    @lower_builtin(function, _Lanes)
+    @lower_builtin(function, _Lanes)  # type: ignore[untyped-decorator]
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         llvm_name = f"llvm.{name}.{_suffix(signature.return_type)}"
         return _call(builder, llvm_name, arguments[0].type, arguments[0])

@@ -3,8 +3,10 @@
 import numpy as np
 
 from wsearch.arrays import Floats, Ints32
-from wsearch.engines.compiled.jit import inline
+from wsearch.engines.compiled.jit import inline, signed
 from wsearch.engines.compiled.simd import WIDTH, count, load
+
+_RUN = 8 * WIDTH  # Up to here, comparing all pairs is quicker than merging.
 
 
 @inline
@@ -20,23 +22,43 @@ def sort_pairs(
 
     The result goes in one of the two rows of `distances` and `positions`. Returns which.
     """
-    for first in range(0, size, WIDTH):
-        # In a run of 16, a pair's place is the number of pairs that come before it.
-        run_distances = load(unsorted_distances, (slot, first))
-        run_positions = load(unsorted_positions, (slot, first))
-        for at in range(max(first, 0), min(first + WIDTH, size)):
-            distance, position = unsorted_distances[slot, at], unsorted_positions[slot, at]
-            tied_before = (run_distances == distance) & (run_positions < position)
-            place = np.uint64(first + count((run_distances < distance) | tied_before))
-            distances[1, place] = distance
-            positions[1, place] = position
-    side, run = 1, WIDTH
+    pairs = unsorted_distances, unsorted_positions, slot, distances, positions
+    if size <= WIDTH:  # The usual case, in which the compiler can drop the inner loop
+        _sort_run(*pairs, signed(0), size, signed(1))
+        return 1
+    for first in range(0, size, _RUN):
+        end = min(first + _RUN, size)
+        _sort_run(*pairs, first, end, -((first - end) // WIDTH))
+    side, run = 1, _RUN
     while run < size:
         for first in range(0, size, 2 * run):
             middle = min(first + run, size)
             _merge(distances, positions, side, first, middle, min(middle + run, size))
         side, run = 1 - side, 2 * run
     return side
+
+
+@inline
+def _sort_run(
+    unsorted_distances: Floats,
+    unsorted_positions: Ints32,
+    slot: int,
+    distances: Floats,
+    positions: Ints32,
+    first: int,
+    end: int,
+    n_vectors: int,
+) -> None:
+    """In a short run, a pair's place is the number of pairs that come before it."""
+    for at in range(max(first, 0), end):
+        distance, position = unsorted_distances[slot, at], unsorted_positions[slot, at]
+        place = first
+        for vector in range(n_vectors):
+            others = load(unsorted_distances, (slot, first + vector * WIDTH))
+            earlier = load(unsorted_positions, (slot, first + vector * WIDTH)) < position
+            place += count((others < distance) | (others == distance) & earlier)
+        distances[1, np.uint64(place)] = distance
+        positions[1, np.uint64(place)] = position
 
 
 @inline
@@ -50,7 +72,7 @@ def _merge(
             positions[side, a] < positions[side, b]
         )
         before = (distances[side, a] < distances[side, b]) | tied_before
-        take_left = np.int64((left < middle) & (before | (right == end)))
+        take_left = signed((left < middle) & (before | (right == end)))
         taken = np.uint64(right + take_left * (left - right))
         distances[1 - side, place] = distances[side, taken]
         positions[1 - side, place] = positions[side, taken]

@@ -6,7 +6,7 @@ Weights enter the bounds and the leaf scans, not the tree, so each query can bri
 import numpy as np
 
 from wsearch.arrays import Floats, Ints, Ints32
-from wsearch.engines.compiled.jit import entry_point, inline
+from wsearch.engines.compiled.jit import entry_point, inline, signed
 from wsearch.engines.compiled.leaves import Leaves, frozen, leaf_sq_distances
 from wsearch.engines.compiled.shortlist import (
     LANE_NUMBERS,
@@ -111,7 +111,7 @@ def _walk(
 ) -> int:
     """Offer every leaf that could hold a neighbour. Returns how many that was."""
     state = lists.states[slot]
-    depth = node = n_visited = np.int64(0)
+    depth = node = n_visited = signed(0)
     keys = _child_keys(nodes, node, leaves.n_numbers, lists, slot)
     while True:
         nearest = lowest(keys)
@@ -119,10 +119,10 @@ def _walk(
             if depth == 0:
                 return n_visited
             depth -= 1
-            keys, node = load(stack, (depth, 0, 0)), np.int64(stack[depth, 1, 0])
+            keys, node = load(stack, (depth, 0, 0)), signed(stack[depth, 1, 0])
             continue
         keys = where(keys != nearest, keys, _VISITED)
-        child = np.int64(nodes.children[node, nearest & _CHILD_BITS])
+        child = signed(nodes.children[node, nearest & _CHILD_BITS])
         if child < 0:
             sq_distances = leaf_sq_distances(leaves, ~child, lists.queries, lists.weights, slot)
             offer(lists, slot, leaves, ~child, sq_distances, batch)
@@ -168,11 +168,11 @@ def _prefix_with_leaf(
     nodes: Nodes, leaves: Leaves, batch: Batch, keys: Ints, lists: Shortlists
 ) -> None:
     """Put each query's nearest leaf in the high half of its key, which is its number."""
-    slot = np.int64(0)
+    slot = signed(0)
     for at in range(len(keys)):
         start(lists, slot, leaves, batch, keys[at])
-        child = np.int64(0)
+        child = signed(0)
         while child >= 0:
             nearest = lowest(_child_keys(nodes, child, leaves.n_numbers, lists, slot))
-            child = np.int64(nodes.children[child, nearest & _CHILD_BITS])
+            child = signed(nodes.children[child, nearest & _CHILD_BITS])
         keys[at] |= ~child << 32

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsearch.arrays import Floats, Floats32, Ints32
-from wsearch.engines.compiled.jit import entry_point, inline
+from wsearch.engines.compiled.jit import entry_point, inline, signed
 from wsearch.engines.compiled.leaves import Leaves, aligned, allocate_leaves
 from wsearch.engines.compiled.shortlist import LANE_NUMBERS
 from wsearch.engines.compiled.simd import (
@@ -62,7 +62,7 @@ def build_tree(points: Points, weights: Floats) -> tuple[Nodes, Leaves]:
     spare = aligned(n_rows + LEAF_ROWS)
     work = _Work(columns, spare, weights * points.step_costs, points.n_numbers)
 
-    levels = []
+    levels: list[Ints32] = []
     stretches = np.array([[0, n_rows]], np.int32)
     while len(stretches):
         parts = np.zeros((len(stretches), WIDTH, 2), np.int32)
@@ -96,7 +96,7 @@ def _split_nodes(work: _Work, parts: Ints32, at_mean: bool) -> None:
                     largest, size = part, parts[node, part, 1] - parts[node, part, 0]
             if size <= LEAF_ROWS:
                 break
-            start = np.int64(parts[node, largest, 0])
+            start = signed(parts[node, largest, 0])
             end = middle = start + size
             if at_mean:
                 axis, mean = _best_cut(work, start, end)
