@@ -88,6 +88,6 @@ def main(scratch):
     (scratch / "parts").mkdir()
     for number in range(N_PARTS):
         part(number).to_parquet(scratch / "parts" / f"{number}.parquet")
-    code = f"import logging; logging.disable(); from benchmarks.cluster import sharded; sharded({str(scratch / 'parts')!r})"
-    print(run(sys.executable, "-c", code), end="")
+    code = "import sys; from benchmarks.cluster import sharded; sharded(sys.argv[1])"
+    print(run(sys.executable, "-c", code, scratch / "parts"), end="")
     scoring()

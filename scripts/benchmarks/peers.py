@@ -1,4 +1,4 @@
-"""The exact peers. Each is built on z-scored rows and gives a function from queries to distances."""
+"""The exact peers. Each is built on z-scored rows and maps queries to distances."""
 
 import faiss
 import napf

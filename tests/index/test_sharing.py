@@ -74,7 +74,8 @@ def test_install_with_nowhere_to_cache_compiles_and_says_so(tmp_path):
         "XDG_CACHE_HOME": str(tmp_path / "home"),
         "NUMBA_CACHE_DIR": "",
     }
-    code = "import wsearch; print(wsearch.__file__, wsearch.build([[1], [5]]).search([4], 1, engine='scan')[1])"
+    code = "import wsearch; index = wsearch.build([[1], [5]])\n"
+    code += "print(wsearch.__file__, index.search([4], 1, engine='scan').positions)"
     done = python(code, cwd=tmp_path, env=os.environ | home)
     assert done.stdout.split() == [str(package / "__init__.py"), "[[1]]"]
     assert done.stderr.count("Compiling") == 1

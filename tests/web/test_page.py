@@ -1,4 +1,4 @@
-"""The page in a real browser. WSEARCH_REQUIRE_BROWSER turns a missing one from a skip to a failure."""
+"""The page in a real browser. With WSEARCH_REQUIRE_BROWSER set, lacking one is a failure."""
 
 import io
 import json

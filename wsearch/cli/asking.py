@@ -179,8 +179,6 @@ def _show_prediction(frame: Any, index: Any, asked: dict[str, Any]) -> str:
     answer = frame.loc[:, "_prediction":]
     heard = frame.drop(columns=answer.columns)
     if len(heard) > _EVIDENCE_SHOWN:
-        say(
-            f"The {_EVIDENCE_SHOWN} most influential of {len(heard):,} rows. --format csv lists all."
-        )
+        say(f"The {_EVIDENCE_SHOWN} most influential of {len(heard):,}. --format csv lists all.")
         heard = heard.loc[heard["_influence"].abs().nlargest(_EVIDENCE_SHOWN).index.sort_values()]
     return f"{terminal.plain(answer.head(1))}\n\n{terminal.neighbours(heard, index.kinds, asked)}"

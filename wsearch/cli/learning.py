@@ -94,9 +94,8 @@ def evaluate(
             **reading.arguments(),
         )
         scores = result.scores
-    say(
-        f"On {len(result.test):,} rows {f'of {input}' if input else 'held out from search and tuning'}:"
-    )
+    origin = f"of {input}" if input else "held out from search and tuning"
+    say(f"On {len(result.test):,} rows {origin}:")
     emit([scores.reset_index()], format)
     if plot:
         from wsearch.plot import plot_evaluation

@@ -123,9 +123,8 @@ def _draw(columns: list[_Column]) -> str:
     if room < sys.maxsize and len(columns) == n_shown + 1 and not columns[-1].to_right:
         n_shown += 1  # Let one last column of text wrap.
     if n_shown < len(columns):
-        say(
-            f"{counted(len(columns) - n_shown, f'more {noun}')} did not fit. --format csv shows all."
-        )
+        hidden = counted(len(columns) - n_shown, f"more {noun}")
+        say(f"{hidden} did not fit. --format csv shows all.")
     heading, *lines = (
         _GAP.join(row).rstrip() for row in zip(*map(_padded, columns[:n_shown]), strict=True)
     )

@@ -60,7 +60,8 @@ def read_request(
         row = int(compared.argmin())
         place = f"{cells.place(row)}: " if isinstance(cells, Table) and len(in_force) > 1 else ""
         raise InputError(
-            f"{place}Nothing is left to compare: each of {listing(space.names)} is blank or has weight 0."
+            f"{place}Nothing is left to compare: each of {listing(space.names)} "
+            "is blank or has weight 0."
         )
     batch = Batch(values, in_force if space.is_plain else in_force.take(space.owners, axis=1))
     if cells is None or not same_columns:
@@ -105,7 +106,8 @@ def query_cells(
         )
         if array.ndim != 2 or array.shape[1] != len(columns):
             raise InputError(
-                f"An array of queries needs a column for each of {listing(columns)}, but has shape {array.shape}."
+                f"An array of queries needs a column for each of {listing(columns)}, "
+                f"but has shape {array.shape}."
             )
         queries = pd.DataFrame(array, columns=columns)
     table = read_table(queries, reading)

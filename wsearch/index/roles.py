@@ -76,7 +76,8 @@ def assign_roles(table: Table, wishes: Wishes) -> tuple[Definition, pd.DataFrame
         chosen = list(dict.fromkeys(owners.get(name, name) for name in usable))
         if not chosen:
             raise InputError(
-                f"No column of {table.source or 'the table'} can be compared. Name some with --features."
+                f"No column of {table.source or 'the table'} can be compared. "
+                "Name some with --features."
             )
     else:
         left_out = {}

@@ -80,7 +80,7 @@ def learn_weights(
 def loss_and_gradient(
     hood: Neighbourhood, weights: Floats, span: float, ridge: float, wanted: Floats
 ) -> tuple[float, Floats]:
-    """The summed squared error, and its slopes by each axis's log weight, log span and log ridge."""
+    """The summed squared error, and its slopes by the logs of the weights, span and ridge."""
     values = closeness(hood, Settings(span=span))
     masses = values * hood.counts
     total = masses.sum(axis=1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Dates as people write them: 2021-03-14, 14/03/2021, 3/14/21 2:30 PM, 14 Mar 2021, 2021年3月14日."""
+"""Dates as people write them: 14/03/2021, 3/14/21 2:30 PM, 14 Mar 2021, 2021年3月14日."""
 
 from typing import Any
 

@@ -18,7 +18,8 @@ logger = notice_logger(__name__)
 
 HEAD_ROWS = 50  # The header is looked for in this many rows, and the footer in as many.
 _TOTAL = re.compile(
-    r"((grand|sub)[- ]?)?totals?|sum|summe|gesamt(summe)?|totale?|totaal|total général|合計|総計|合计",
+    r"((grand|sub)[- ]?)?totals?|sum|summe|gesamt(summe)?|"
+    r"totale|totaal|total général|合計|総計|合计",
     re.IGNORECASE,
 )
 _NOTE = re.compile(
@@ -49,7 +50,8 @@ def find_header(rows: list[list[str]], source: str) -> int:
         ):
             if titles := [row for row in rows[:place] if filled(row)]:
                 logger.warning(
-                    "%s: skipped %s above the header, starting with %s. --skip-rows overrides this.",
+                    "%s: skipped %s above the header, starting with %s. "
+                    "--skip-rows overrides this.",
                     source,
                     counted(len(titles), "title row"),
                     quoted(filled(titles[0])[0]),

@@ -38,7 +38,7 @@ class Guard:
         host = name if colon and port.isdigit() else name + colon + port
         if self._hosts is not None and host.strip("[]") not in self._hosts:
             return 400, "This server does not answer to that Host."
-        if self._token and scope["path"].startswith("/api"):
+        if self._token and scope["path"].startswith("/api/"):
             given, wanted = headers.get("authorization", ""), f"Bearer {self._token}"
             if not secrets.compare_digest(given.encode("latin-1"), wanted.encode()):
                 return (

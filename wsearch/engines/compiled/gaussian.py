@@ -23,7 +23,7 @@ _BLOCK = 8 * LEAF_ROWS  # Rows that all queries pass over while they are in the 
 def gaussian_sums(
     points: Points, votes: Floats, batch: Batch, sq_nearest: Floats, bandwidth: float, threads: int
 ) -> Floats:
-    """`votes`, a row for each point, summed with exp(-(D^2 - sq_nearest) / (2 h^2)) for each query."""
+    """For each query, the points' `votes` summed with exp(-(D^2 - sq_nearest) / (2 h^2))."""
     columns, sums = (
         _in_blocks(np.column_stack([points.values, votes])),
         np.zeros((batch.size, votes.shape[1])),
@@ -86,7 +86,7 @@ def _add_up(
 
 @inline
 def _exp_minus(amounts: Vector, rate: float) -> Vector:
-    """exp(-rate * amounts) to within 1e-10, as a short series for a 64th of it, squared six times."""
+    """exp(-rate * amounts) to 1e-10: a short series for a 64th of it, squared six times."""
     x = greater(amounts * (-rate / 64), -1)
     series = x * (1 / 720) + 1 / 120
     for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
