@@ -3,6 +3,7 @@
 import difflib
 import unicodedata
 from collections.abc import Iterable
+from typing import Any
 
 from wsearch.errors import InputError
 
@@ -33,6 +34,13 @@ def listing(names: Iterable[object]) -> str:
     shown = [quoted(name) for name in names]
     more = f" and {len(shown) - _MOST_LISTED:,} more" if len(shown) > _MOST_LISTED else ""
     return ", ".join(shown[:_MOST_LISTED]) + more
+
+
+def as_list(given: Any) -> list[Any]:
+    """One name or id, several, or None, as a list."""
+    if isinstance(given, str) or not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0:
+        return [] if given is None else [given]
+    return list(given)
 
 
 def counted(count: int, noun: str) -> str:

@@ -130,3 +130,14 @@ def test_removed_record_leaves_the_files(tmp_path):
     with wsearch.edit(tmp_path) as index:
         index.remove(0)
     assert b"Secret Name" not in on_disk()
+
+
+def test_added_cells_lose_nothing_and_whole_floats_are_whole(tmp_path):
+    old = pd.DataFrame({"id": [1, 2], "g": [1, 2], "zip": [10001, 10002], "big": [2**60 + 1, 1]})
+    index = wsearch.build(old, features=["g"], kinds={"g": "category"})
+    (tmp_path / "more.csv").write_text("id,g,zip,big\n2.0,1.0,02134,1.5\n")
+    index.add(tmp_path / "more.csv", replace=True)
+    assert index.records.values.tolist() == [
+        [1, 1, "10001", str(2**60 + 1)],
+        [2, 1, "02134", "1.5"],
+    ]

@@ -143,3 +143,16 @@ def test_reading_writes_nothing(folder):
     assert len(wsearch.load("ix").like(1)) == 5
     assert (contents("ix"), Path("ix").stat().st_mtime_ns) == before
     Path("ix").chmod(0o755)
+
+
+def test_records_without_a_manifest_are_replaced_only_when_asked(folder, people):
+    Path("ix/manifest.json").unlink()
+    with pytest.raises(wsearch.StorageError, match="--force"):
+        wsearch.build(people).save("ix")
+
+
+def test_backup_inside_an_edit(folder):
+    with wsearch.edit("ix") as index:
+        index.save("backup")
+        index.remove(1)
+    assert [len(wsearch.load(name)) for name in ("ix", "backup")] == [599, 600]

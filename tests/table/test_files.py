@@ -215,3 +215,52 @@ def test_export_reads_back_exactly(tmp_path, cells, number, suffix):
     back = wsearch.build(tmp_path / f"o.{suffix}", kinds={"t": "category", "x": "number"}).records
     assert back["t"].astype(str).tolist() == cells
     assert back["x"].astype(float).tolist() == [number] * len(cells)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a\tb\n1.200 €\tx\n950 €\ty\n", "--decimal"),
+        ("a;b\nR$ 1.200;x\nR$ 950;y\n", "--decimal"),
+        ("a,b\n100 USD,x\n100 JPY,y\n", "not in USD"),
+        ("a,b\n45%,x\n0.5,y\n", "no % sign"),
+        ("d,x\n21-03-14,1\n21-04-23,2\n", "start or end with its year"),
+        ('a,b\n"Big" Al,1\n', "line 2: a quote"),
+    ],
+)
+def test_cells_that_could_be_misread_are_refused(build, content, message):
+    with pytest.raises(wsearch.InputError, match=message):
+        build(content)
+
+
+def test_stored_codes_never_merge(build):
+    records = build("x,icd,version\n1,001.0,1.1\n2,250.0,1.10\n", features=["x"]).records
+    assert records[["icd", "version"]].values.tolist() == [["001.0", "1.1"], ["250.0", "1.10"]]
+
+
+def test_summary_rows_and_spaces_after_separators(build):
+    content = 'id, t, x\na, "p, q", 1\nb, r, 2\nSubtotal, , 3\nc, s, 6\nTotal, , 9\nAverage, , 3\n'
+    assert build(content).records.values.tolist() == [
+        ["a", "p, q", 1],
+        ["b", "r", 2],
+        ["c", "s", 6],
+    ]
+
+
+def test_index_remembers_how_its_table_was_read(build, tmp_path):
+    content = "p;d;day\n1.200;01/02/2021;x\n1,2;02/01/2021;y\n"
+    build(content, decimal=",", date_format="%d/%m/%Y").save(tmp_path / "ix")
+    index = wsearch.load(tmp_path / "ix")
+    for query, row in (({"p": "1.200"}, 0), ({"p": "1.2"}, 1), ({"d": "02/01/2021"}, 1)):
+        assert index.query(query, 1).loc[0, ["id", "_distance"]].tolist() == [row, 0]
+    assert build("d,x\n20210103,1\n", date_format="%Y%m%d").records["d"][0].day == 3
+
+
+def test_a_sheets_own_numbers_ignore_the_decimal_mark(tmp_path):
+    pd.DataFrame({"x": [1.125, 2.125], "t": ["1,5", "2"]}).to_excel(
+        tmp_path / "t.xlsx", index=False, startcol=1
+    )
+    assert wsearch.build(tmp_path / "t.xlsx", decimal=",").records.values.tolist() == [
+        [0, 1.125, 1.5],
+        [1, 2.125, 2],
+    ]

@@ -80,7 +80,7 @@ def query(
             parts,
             batching.format,
             batching.output,
-            lambda part: terminal.neighbours(part, index.kinds, asked or None),
+            lambda part: terminal.neighbours(part, index, asked or None),
         )
 
 
@@ -181,4 +181,4 @@ def _show_prediction(frame: Any, index: Any, asked: dict[str, Any]) -> str:
     if len(heard) > _EVIDENCE_SHOWN:
         say(f"The {_EVIDENCE_SHOWN} most influential of {len(heard):,}. --format csv lists all.")
         heard = heard.loc[heard["_influence"].abs().nlargest(_EVIDENCE_SHOWN).index.sort_values()]
-    return f"{terminal.plain(answer.head(1))}\n\n{terminal.neighbours(heard, index.kinds, asked)}"
+    return f"{terminal.plain(answer.head(1))}\n\n{terminal.neighbours(heard, index, asked)}"

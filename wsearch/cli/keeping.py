@@ -132,7 +132,7 @@ def add(
     new = read_table(table, ReadOptions(**reading.arguments()))
     with wsearch.edit(folder) as index:
         before = len(index)
-        index.add(new, replace=replace)
+        index.add(new, replace=replace, **reading.arguments())
     n_added = len(index) - before
     replaced = f" and replaced {len(new) - n_added:,}" if replace else ""
     say(f"Added {counted(n_added, 'row')}{replaced}. {folder} now has {len(index):,}.")

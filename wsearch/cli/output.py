@@ -10,6 +10,7 @@ import pandas as pd
 from wsearch.cli import terminal
 from wsearch.cli.notices import inert
 from wsearch.cli.options import Format
+from wsearch.errors import InputError
 from wsearch.table.write import write_csv, write_file, write_json
 
 
@@ -25,6 +26,8 @@ def emit(
 ) -> None:
     """`show` draws a part as a table."""
     if output:
+        if format and output.suffix.lower() != f".{format}":
+            raise InputError(f"{output} gets the format of its extension, so leave out --format.")
         write_file(parts, output)
     elif chosen(format) is Format.table:
         for part in parts:

@@ -1,20 +1,24 @@
 """Frames as aligned text, for people."""
 
+import math
+import re
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
-from wsearch.cli.notices import inert, say
+from wsearch.cli.notices import inert
+from wsearch.index.searchable import Searchable
 from wsearch.names import counted, fold
-from wsearch.space.kinds import Kind
 from wsearch.table.write import dates_as_text
 
 _WIDEST_CELL = 56
+_NARROWEST = 11
+_MANY_COLUMNS = 20
 _BAR_CELLS = 4
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _GAP = "  "
@@ -46,11 +50,25 @@ def plain(frame: pd.DataFrame) -> str:
     return _draw([_column(str(name), series) for name, series in frame.items()])
 
 
-def neighbours(frame: pd.DataFrame, kinds: Sequence[Kind], query: Mapping[str, Any] | None) -> str:
-    """With the query above its neighbours, and each share as a bar beside its value."""
+def neighbours(frame: pd.DataFrame, index: Searchable, query: Mapping[str, Any] | None) -> str:
+    """With the query above its neighbours, and each share as a bar beside its value.
+
+    Of many columns, those that tell most come first.
+    """
+    kinds, first = index.kinds, (index.id, index.target)
     shares = {kind.columns[-1]: f"_share_{kind.name}" for kind in kinds}
     hidden = [*shares.values(), *["_query"] * (query is not None)]
     asked = {fold(name): value for name, value in (query or {}).items()} | {"_rank": "query"}
+
+    def interest(name: str) -> float:
+        if name.startswith("_") or name in first:
+            return math.inf
+        return (fold(name) in asked) + (
+            frame[shares[name]].sum() if shares.get(name) in frame else 0.0
+        )
+
+    if len(frame.columns) > _MANY_COLUMNS:
+        frame = frame[sorted(frame.columns, key=interest, reverse=True)]
     columns = []
     for name, series in frame.items():
         if name in hidden:
@@ -79,8 +97,7 @@ def _bar(share: float) -> str:
 
 
 def _cell(text: str) -> str:
-    text = inert(text)
-    return text if cell_len(text) <= _WIDEST_CELL else set_cell_size(text, _WIDEST_CELL - 1) + "…"
+    return _squeezed(inert(text), _WIDEST_CELL)
 
 
 def _column(name: str, series: pd.Series) -> _Column:
@@ -115,21 +132,39 @@ def _padded(column: _Column) -> list[str]:
 def _draw(columns: list[_Column]) -> str:
     """A table too wide for the terminal is turned on its side if it is short, and else cut."""
     room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-    noun = "column"
-    if _n_fitting(columns, room) < len(columns) and len(columns[0].cells) <= min(len(columns), 13):
+    n_lines, noun = len(columns[0].cells), "column"
+    if _n_fitting(columns, room) < len(columns) and n_lines <= min(
+        len(columns) // 2, room // _NARROWEST
+    ):
         rows = zip(*(column.cells for column in columns), strict=True)
-        columns, noun = [_Column([cell.strip() for cell in row], False) for row in rows], "row"
-    n_shown = max(_n_fitting(columns, room), 2)
-    if room < sys.maxsize and len(columns) == n_shown + 1 and not columns[-1].to_right:
-        n_shown += 1  # Let one last column of text wrap.
-    if n_shown < len(columns):
-        hidden = counted(len(columns) - n_shown, f"more {noun}")
-        say(f"{hidden} did not fit. --format csv shows all.")
+        width = room // n_lines - len(_GAP)
+        columns, noun = (
+            [_Column([_squeezed(c.strip(), width) for c in row], False) for row in rows],
+            "row",
+        )
+    n_shown = max(_n_fitting(columns, room), 1)
+    spare = room - sum(column.width + len(_GAP) for column in columns[:n_shown])
+    if n_shown < len(columns) and spare >= _NARROWEST and not columns[n_shown].to_right:
+        columns[n_shown] = _Column(
+            [_squeezed(cell, spare) for cell in columns[n_shown].cells], False
+        )
+        n_shown += 1
     heading, *lines = (
         _GAP.join(row).rstrip() for row in zip(*map(_padded, columns[:n_shown]), strict=True)
     )
-    rule = _GAP.join("─" * column.width for column in columns[:n_shown])[:room]
+    rule = _GAP.join("─" * column.width for column in columns[:n_shown])
+    if n_shown < len(columns):
+        lines.append(f"({counted(len(columns) - n_shown, f'more {noun}')}: --format csv shows all)")
     return "\n".join([heading, rule, *lines])
+
+
+def _squeezed(cell: str, width: int) -> str:
+    """A share keeps its percentage and loses its bar."""
+    if cell_len(cell) <= width:
+        return cell
+    if share := re.fullmatch(r"(.*?)[ █-▏]*(\d+%)", cell):
+        return f"{_squeezed(share[1], width - len(share[2]) - 1)} {share[2]}"
+    return set_cell_size(cell, width - 1) + "…"
 
 
 def _n_fitting(columns: list[_Column], room: int) -> int:

@@ -1,5 +1,6 @@
 """Many queries at once, spread over the workers."""
 
+import copy
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +14,7 @@ import pandas as pd
 from distributed import Client, worker_client
 
 from wsearch.distributed.index import ShardedIndex
+from wsearch.errors import InputError
 from wsearch.index.searchable import Searchable
 from wsearch.notices import collecting_notices, notice_logger
 
@@ -25,23 +27,31 @@ def answer_lazily(
     """`index.query` or `index.predict` on each partition. Dask's threads are the only ones."""
     arguments["threads"] = arguments["threads"] or 1
     weights = arguments.pop("weights")
-    for_each_query = np.ndim(weights) == 2 and len(weights) > 1
+    is_list = isinstance(weights, list) and any(isinstance(each, dict) for each in weights)
+    for_each_query = (is_list or np.ndim(weights) == 2) and len(weights) > 1
 
-    def ask(index: Searchable, part: pd.DataFrame, start: int) -> pd.DataFrame:
-        own = weights[start : start + len(part)] if for_each_query else weights
+    def ask(index: Searchable, part: pd.DataFrame, start: int, is_last: bool) -> pd.DataFrame:
+        own, end = weights, start + len(part)
+        if for_each_query:
+            if end > len(weights) or (is_last and end < len(weights)):
+                raise InputError(f"weights has {len(weights):,} rows, not one for each query.")
+            own = weights[start:end] if len(part) else None
         frame: pd.DataFrame = getattr(index, method)(part, weights=own, **arguments)
         if "_query" in frame:
             frame["_query"] += start
         return frame
 
-    meta = ask(index, queries._meta, 0)
+    meta = ask(index, queries._meta, 0, False)
     parts = queries.to_delayed()
     starts: Iterable[Any] = itertools.repeat(0)
     if for_each_query or "_query" in meta:
         starts = itertools.accumulate(map(dask.delayed(len), parts), initial=0)
-    shared = dask.delayed(index, traverse=False)  # One copy a worker, which then stays warm
+    shared = dask.delayed(copy.copy(index), traverse=False)  # As it is now; one copy a worker
     call = dask.delayed(lambda index, *piece: _on_worker(ask, index, *piece))
-    answers = [call(shared, part, start) for part, start in zip(parts, starts, strict=False)]
+    answers = [
+        call(shared, part, start, part is parts[-1])
+        for part, start in zip(parts, starts, strict=False)
+    ]
     divisions = None if "_query" in meta or not queries.known_divisions else queries.divisions
     return dd.from_delayed(answers, meta=meta, divisions=divisions, verify_meta=False)
 

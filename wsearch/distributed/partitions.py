@@ -64,23 +64,28 @@ def typed_partitions(parts: Shards, wishes: Wishes) -> tuple[Definition, Table, 
     sizes = [size for size in sizes if size]
     starts, step = np.cumsum([0, *sizes[:-1]]).tolist(), sum(sizes) // SAMPLED_ROWS + 1
     samples = parts.map(lambda part, start: part.take(slice(-start % step, None, step)), starts)
-    definition, empty = client.submit(_choose, samples.futures, [wishes], pure=False).result()
+    definition, empty, reading = client.submit(
+        _choose, samples.futures, [wishes], pure=False
+    ).result()
     if definition.next_id is not None:
         definition = replace(definition, next_id=sum(sizes))
-    typed = parts.map(functools.partial(_typed, definition, empty), starts)
+    typed = parts.map(functools.partial(_typed, definition, empty, reading), starts)
     if definition.next_id is None:
         _check_unique_across(typed, definition.id, empty)
     return definition, empty, typed, sizes
 
 
-def _choose(samples: list[Table], wishes: list[Wishes]) -> tuple[Definition, Table]:
+def _choose(samples: list[Table], wishes: list[Wishes]) -> tuple[Definition, Table, ReadOptions]:
     sample = samples[0].with_frame(pd.concat([each.frame for each in samples]))
     definition, records = assign_roles(sample, wishes[0])
-    return definition, Table(records.iloc[:0].reset_index(drop=True).copy())
+    reading = replace(sample.options, usual_decimal=sample.likely_decimal)
+    return definition, Table(records.iloc[:0].reset_index(drop=True).copy()), reading
 
 
-def _typed(definition: Definition, empty: Table, part: Table, start: int) -> Table:
-    typed = conform(definition, empty, part)
+def _typed(
+    definition: Definition, empty: Table, reading: ReadOptions, part: Table, start: int
+) -> Table:
+    typed = conform(definition, empty, replace(part, options=reading))
     if definition.next_id is None:
         check_unique(typed, definition.id)
     frame = typed.frame if definition.next_id is None else numbered(typed.frame, start)

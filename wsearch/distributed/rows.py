@@ -30,6 +30,7 @@ def _size_of_shard(rows: LocalRows) -> int:
 class ShardedRows:
     def __init__(self, schema: Schema, shards: Shards | None, sizes: list[int]) -> None:
         self.schema, self.sizes = schema, sizes
+        self.row_labels = pd.RangeIndex(sum(sizes))
         self.starts = np.cumsum([0, *sizes[:-1]])
         self._keys = [future.key for future in shards.futures] if shards else []
         if shards:

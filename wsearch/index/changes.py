@@ -14,8 +14,12 @@ from wsearch.names import listing, quoted
 from wsearch.notices import notice_logger
 from wsearch.space.kinds import Measured
 from wsearch.table.cells import Table, label_of
+from wsearch.table.numbers import CODE
 
 logger = notice_logger(__name__)
+
+_NULLABLE = {"i": "Int64", "u": "UInt64", "b": "boolean"}
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def with_added(
@@ -36,7 +40,7 @@ def with_added(
             int(existing.argmax()),
             "is already in the index. Pass --replace to update it.",
         )
-    records = _joined(old, new.frame)
+    records = _joined(old, new.frame, _measured(definition))
     if existing.any():  # A replaced record keeps its place in the table.
         order = np.append(np.arange(len(old)), len(old) + np.flatnonzero(~existing))
         order[places[existing]] = len(old) + np.flatnonzero(existing)
@@ -70,7 +74,7 @@ def conform(definition: Definition, stored: Table, table: Table) -> Table:
         )
     table = replace(table, frame=table.frame.rename(columns=spellings), zones=stored.own_zones)
     kinds = [*definition.kinds, *filter(None, [definition.target])]
-    strict = {column for kind in kinds if kind.reads != "text" for column in kind.columns}
+    strict = _measured(definition)
     labels = {definition.id, *definition.left_out, *(kind.name for kind in kinds)} - strict
     columns = {
         name: _as_stored(table, name, stored, is_strict=name in strict, is_label=name in labels)
@@ -90,21 +94,24 @@ def _as_stored(
     table: Table, name: str, stored: Table, *, is_strict: bool, is_label: bool
 ) -> pd.Series:
     sort, dtype = stored.sort_of(name), stored.frame[name].dtype
-    if sort == "text" or is_label:
-        series = table.frame[name] if dtype == "str" else table.typed(name, "text")
-        if (
-            dtype.kind == "b"
-            and (words := series.astype("str").str.lower()).dropna().isin(["true", "false"]).all()
-        ):
-            return (words == "true").astype("boolean").mask(words.isna())
-        if dtype.kind not in "fM":
-            return series
+    series = table.frame[name]
+    if dtype == "str":
+        return series
+    if dtype.kind == "b":
+        truths = series.astype("str").str.strip().str.lower().map(_TRUTHS)
+        return truths.astype("boolean") if truths.count() == series.count() else series
+    if is_label and dtype.kind in "iu":  # pandas writes 2 as 2.0 when the column has a blank.
+        tidied = series.astype("str").str.strip().str.removesuffix(".0")
+        whole = table.with_frame(tidied.to_frame()).typed(name, "text")
+        return series if whole.dtype == "str" else whole
     try:
-        series = table.typed(name, sort)
+        typed = table.typed(name, sort)
     except InputError:
         if is_strict:
             raise
-        return table.frame[name]
+        return series
+    is_code = sort == "number" and series.dtype == "str" and series.str.fullmatch(CODE).any()
+    series = series if is_code and not is_strict else typed
     if sort == "date" and series.dt.tz is not None:
         series = series.dt.tz_convert(getattr(dtype, "tz", None))
     return series
@@ -133,7 +140,7 @@ def _numbered(new: Table, column: str, next_id: int, rows: LocalRows) -> tuple[T
     )
 
 
-def _joined(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+def _joined(old: pd.DataFrame, new: pd.DataFrame, measured: set[str]) -> pd.DataFrame:
     """Old rows and then new, each column in a type that holds both without loss."""
     old, new = old.copy(deep=False), new.copy(deep=False)
     for name in old.columns:
@@ -141,12 +148,14 @@ def _joined(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
         if before == after:
             continue
         kinds = {before.kind, after.kind}
-        if new[name].isna().all() or (len(kinds) == 1 and kinds <= set("ibM")):
-            blanks = {"i": "Int64", "u": "UInt64", "b": "boolean"} if new[name].hasnans else {}
-            common = blanks.get(before.kind, before)
-            if kinds == {"i"} and getattr(before, "itemsize", 8) < 8:
-                common = "Int64"
-        elif kinds <= set("iuf"):
+        blank = new[name].hasnans or not isinstance(before, np.dtype)
+        if kinds == {"M"}:
+            common = _finer(old[name], new[name])
+        elif new[name].isna().all() or kinds == {"b"}:
+            common = _NULLABLE.get(before.kind, before) if blank else before
+        elif kinds <= set("iu") and max(old[name].fillna(0).max(), new[name].max()) < 2**63:
+            common = "Int64" if blank else "int64"
+        elif kinds <= set("iuf") and (name in measured or _fit_float64(old[name], new[name])):
             common = np.float64
         else:
             common = "str"
@@ -154,6 +163,25 @@ def _joined(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
                 logger.warning("%s is now stored as text, to hold the new rows.", quoted(name))
         old[name], new[name] = (_cast(frame[name], common) for frame in (old, new))
     return pd.concat([old, new], ignore_index=True)
+
+
+def _measured(definition: Definition) -> set[str]:
+    """The columns that must stay numbers or dates."""
+    kinds = [*definition.kinds, *filter(None, [definition.target])]
+    return {column for kind in kinds if kind.reads != "text" for column in kind.columns}
+
+
+def _finer(old: pd.Series, new: pd.Series) -> object:
+    """The old type of time if it holds the new times exactly, and otherwise the new type."""
+    try:
+        fits = new.dt.as_unit(old.dt.unit).dt.as_unit(new.dt.unit).equals(new)
+    except pd.errors.OutOfBoundsDatetime:
+        fits = False
+    return old.dtype if fits else old.iloc[:0].dt.as_unit(new.dt.unit).dtype
+
+
+def _fit_float64(*columns: pd.Series) -> bool:
+    return not any(c.dtype.kind in "iu" and (c.abs() > 2**53).any() for c in columns)
 
 
 def _cast(series: pd.Series, dtype: object) -> pd.Series:

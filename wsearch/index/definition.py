@@ -17,6 +17,8 @@ class Definition:
     target: Kind | None = None
     scales: dict[str, float] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)  # Column, and why
+    decimal: str | None = None  # As given to `build`, for reading typed values in the same way
+    date_format: str | None = None
     settings: Settings | None = None  # From `tune`
     # What `tune` started from, so that `evaluate` can do it again without the test rows
     before_tuning: tuple[float, ...] | None = None
@@ -32,6 +34,8 @@ class Definition:
             "id": self.id,
             "next_id": self.next_id,
             "left_out": self.left_out,
+            "decimal": self.decimal,
+            "date_format": self.date_format,
             "settings": self.settings and asdict(self.settings),
             "before_tuning": self.before_tuning,
             "pinned": self.pinned,
@@ -48,6 +52,8 @@ class Definition:
             target=target and parse_kind(target["name"], target["kind"], columns),
             scales={each["name"]: each["scale"] for each in features if each["scale"]},
             left_out=body["left_out"],
+            decimal=body["decimal"],
+            date_format=body["date_format"],
             settings=body["settings"] and Settings(**body["settings"]),
             before_tuning=body["before_tuning"] and tuple(body["before_tuning"]),
             pinned=tuple(body["pinned"]),

@@ -1,6 +1,5 @@
 """Ids: checking that they are unique, and finding their rows."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from wsearch.arrays import Ints
 from wsearch.errors import InputError
-from wsearch.names import listing, quoted
+from wsearch.names import as_list, listing, quoted
 from wsearch.table.cells import Table, label_of
 
 
@@ -46,20 +45,21 @@ class Ids:
 
     def find(self, ids: list[Any]) -> Ints:
         """The position of each id, or -1."""
-        places = np.fromiter((self._find(label_of(each)) for each in ids), np.int64, len(ids))
+        places = np.fromiter((self._find(each) for each in ids), np.int64, len(ids))
         return places if self._places is None else np.append(self._places, -1)[places]
 
-    def _find(self, label: str) -> int:
+    def _find(self, id: Any) -> int:
         try:
             if not self._are_whole:
-                return int(self._lookup.get_loc(label))
+                return int(self._lookup.get_loc(id if isinstance(id, str) else label_of(id)))
+            label = label_of(id).strip()
             return int(self._lookup.get_loc(int(label))) if str(int(label)) == label else -1
         except (KeyError, ValueError, OverflowError):
             return -1
 
     def positions(self, ids: Any) -> Ints:
         """Of one id or of several, which must all exist."""
-        ids = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+        ids = as_list(ids)
         positions = self.find(ids)
         if positions.min(initial=0) < 0:
             unknown = (ids[place] for place in np.flatnonzero(positions < 0))

@@ -92,11 +92,10 @@ class Index(Searchable):
         placed as a stored blank is.
         """
         rows = self._rows
-        cells = query_cells(rows.schema, table, (), ReadOptions())
-        check_complete(rows.schema, cells, rows.schema.weights > 0)
-        return np.ascontiguousarray(
-            _embedding(rows, weights).apply(rows.schema.space.encode(cells)[0])
-        )
+        cells = query_cells(rows.schema, table, (), rows.schema.reading({}))
+        embedding, space = _embedding(rows, weights), rows.schema.space
+        check_complete(rows.schema, cells, space.by_feature(embedding.weights) > 0)
+        return np.ascontiguousarray(embedding.apply(space.encode(cells)[0]))
 
     def to_faiss(self, *, weights: Weights = None) -> Any:
         """A new `faiss.IndexFlatL2` over the stored rows as `transform` gives them."""
@@ -126,12 +125,12 @@ class Index(Searchable):
         **reading: Unpack[Reading],
     ) -> evaluation.Evaluation:
         """Score predictions on `test`, or on rows held out from both search and tuning."""
-        table = None if test is None else read_table(test, ReadOptions(**reading))
+        table = None if test is None else read_table(test, self._rows.schema.reading(reading))
         return evaluation.evaluate(self._rows, table, weights, interval, seed, progress)
 
     def add(self, table: Source, *, replace: bool = False, **reading: Unpack[Reading]) -> None:
         """Append rows, and rescale as a fresh build would. `replace` updates ids that exist."""
-        new = read_table(table, ReadOptions(**reading))
+        new = read_table(table, self._rows.schema.reading(reading))
         with self._changing:
             definition, records, appended = changes.with_added(
                 self._rows, new, replace_existing=replace
@@ -211,7 +210,7 @@ def build(
     if definition.next_id is None:
         ids.check_unique(typed, definition.id)
     rows = fitted_rows(definition, typed)
-    rows = LocalRows(rows.schema.weighted(weights), rows.table)
+    rows = LocalRows(rows.schema.weighted(weights), rows.table, records.index)
     report_choices(rows.schema, chose_features=features is None)
     return Index(rows)
 
@@ -237,5 +236,8 @@ def edit(path: str | Path) -> Iterator[Index]:
     folder.manifest()  # So that no lock is left in a folder that is not an index
     with folder.locked():
         index = load(path)
+        origin = index._origin
         yield index
+        if index._origin is None or origin is None or index._origin.path != origin.path:
+            index._origin, index._segments = origin, ()  # It was saved elsewhere in between.
         index.save(path)

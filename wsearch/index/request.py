@@ -13,7 +13,7 @@ from wsearch.engines.points import Batch
 from wsearch.errors import InputError
 from wsearch.index.schema import Schema
 from wsearch.index.scope import Scope
-from wsearch.names import Names, closest, listing, quoted
+from wsearch.names import Names, as_list, closest, listing, quoted
 from wsearch.space.weights import Weights, resolve_weights
 from wsearch.table.cells import Table
 from wsearch.table.conditions import group_rows
@@ -40,7 +40,7 @@ def read_request(
     reading: ReadOptions,
 ) -> Request:
     space = schema.space
-    same = [same] if isinstance(same, str) else same or ()
+    same = () if same is None else as_list(same)
     same_columns = tuple(schema.empty.names.find(name, "same") for name in same)
     cells = None
     if (values := None if same else _as_matrix(schema, queries)) is None:

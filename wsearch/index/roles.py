@@ -1,6 +1,5 @@
 """Decide what each column of a new table is for, and read it as that."""
 
-import contextlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from wsearch import limits
 from wsearch.errors import InputError
 from wsearch.index import ids
 from wsearch.index.definition import Definition
-from wsearch.names import Names, listing, quoted
+from wsearch.names import Names, as_list, listing, quoted
 from wsearch.notices import notice_logger
 from wsearch.space.kinds import Category, Date, Kind, Number, parse_kind
 from wsearch.space.weights import amount
@@ -66,9 +65,7 @@ def assign_roles(table: Table, wishes: Wishes) -> tuple[Definition, pd.DataFrame
             ):
                 left_out[name] = reason
         else:
-            columns[name] = table.frame[name]
-            with contextlib.suppress(InputError):  # Unused, so it can stay text.
-                columns[name] = table.inferred(name)
+            columns[name] = table.kept(name)
 
     if chosen is None:
         owners = {column: kind.name for kind in declared for column in kind.columns}
@@ -95,6 +92,8 @@ def assign_roles(table: Table, wishes: Wishes) -> tuple[Definition, pd.DataFrame
         else _target_kind(kinds.get(target) or _default_kind(typed, target)),
         scales=_scales(wishes.scales or {}, features),
         left_out=left_out,
+        decimal=table.options.decimal,
+        date_format=table.options.date_format,
     )
     if id_column is None:
         records = ids.numbered(records, 0)
@@ -121,7 +120,7 @@ def _chosen(
 ) -> list[str] | None:
     if features is None:
         return None
-    given = [features] if isinstance(features, str) else list(features)
+    given = as_list(features)
     chosen = list(dict.fromkeys(names.find(name, "features") for name in given))
     if not chosen:
         raise InputError(

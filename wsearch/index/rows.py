@@ -33,6 +33,10 @@ class Rows(Protocol):
     @property
     def schema(self) -> Schema: ...
 
+    @property
+    def row_labels(self) -> pd.Index:
+        """The index of the frame that the rows came from, to check masks against."""
+
     def __len__(self) -> int: ...
 
     def nearest(self, request: Request, k: int, options: Options) -> Neighbours:
@@ -56,22 +60,23 @@ class _Subset(NamedTuple):
 class LocalRows:
     """Never changed once made, so threads can share it. Changing an index makes new `LocalRows`."""
 
-    def __init__(self, schema: Schema, table: Table) -> None:
+    def __init__(self, schema: Schema, table: Table, row_labels: pd.Index | None = None) -> None:
         self.schema, self.table = schema, table
+        self.row_labels = table.frame.index if row_labels is None else row_labels
         self._subsets: Recent[Scope, _Subset] = Recent(6)
         self._groupings: Recent[Scope, dict[tuple[Any, ...], Ints]] = Recent(2)
         self._filters: Recent[Scope, Bools] = Recent(4)
         self._voters: Recent[tuple[Scope, bytes], LocalVoters | None] = Recent(4)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LocalRows, (self.schema, Table(self.table.frame))
+        return LocalRows, (self.schema, Table(self.table.frame), self.row_labels)
 
     def __len__(self) -> int:
         return len(self.table)
 
     def redefined(self, **changes: Any) -> "LocalRows":
         """The same rows with other weights or settings."""
-        return LocalRows(self.schema.redefined(**changes), self.table)
+        return LocalRows(self.schema.redefined(**changes), self.table, self.row_labels)
 
     @cached_property
     def _encoded(self) -> tuple[Floats, Bools | None]:

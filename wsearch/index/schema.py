@@ -17,6 +17,7 @@ from wsearch.space.features import fit_feature
 from wsearch.space.space import Space
 from wsearch.space.weights import Weights, resolve_weights
 from wsearch.table.cells import Table
+from wsearch.table.options import Reading, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,19 @@ class Schema:
     @cached_property
     def weights(self) -> Floats:
         return np.array(self.definition.weights)
+
+    @cached_property
+    def _usual_reading(self) -> ReadOptions:
+        return ReadOptions(
+            date_format=self.definition.date_format, usual_decimal=self.definition.decimal
+        )
+
+    def reading(self, given: Reading) -> ReadOptions:
+        """The options that settled the table's cells settle later ones too, unless overridden."""
+        options: dict[str, Any] = {
+            name: value for name, value in given.items() if value is not None
+        }
+        return replace(self._usual_reading, **options) if options else self._usual_reading
 
     @property
     def target(self) -> Target:

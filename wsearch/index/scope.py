@@ -27,7 +27,7 @@ class Scope:
     voting: bool = False  # Only rows with a target
 
     @classmethod
-    def of(cls, where: Where, n_rows: int, reading: ReadOptions) -> "Scope":
+    def of(cls, where: Where, row_labels: pd.Index, reading: ReadOptions) -> "Scope":
         if where is None:
             return EVERYTHING
         is_list = isinstance(where, list | tuple) and not (
@@ -35,7 +35,7 @@ class Scope:
         )
         parts = where if is_list else [where]
         conditions = tuple(part for part in parts if isinstance(part, str))
-        masks = [_checked_mask(part, n_rows) for part in parts if not isinstance(part, str)]
+        masks = [_checked_mask(part, row_labels) for part in parts if not isinstance(part, str)]
         if not masks:
             return cls(conditions, reading) if conditions else EVERYTHING
         mask = np.logical_and.reduce(masks)
@@ -45,8 +45,16 @@ class Scope:
 EVERYTHING = Scope()
 
 
-def _checked_mask(given: Any, n_rows: int) -> Bools:
+def _checked_mask(given: Any, row_labels: pd.Index) -> Bools:
+    n_rows = len(row_labels)
     if isinstance(given, pd.Series) and given.dtype.kind == "b":
+        rises = given.index.is_monotonic_increasing
+        unshuffled = row_labels.is_monotonic_increasing or isinstance(given.index, pd.RangeIndex)
+        if not (given.index.equals(row_labels) or (rises and unshuffled)):
+            raise InputError(
+                "The mask's index is not in the order of the stored rows. "
+                "Make it from index.records, or pass .to_numpy() if the order is right."
+            )
         given = given.to_numpy(bool, na_value=False)
     mask = np.asarray(given)
     if mask.dtype != bool or mask.shape != (n_rows,):

@@ -17,9 +17,7 @@ from wsearch.predict.settings import Settings
 from wsearch.space.features import CategoryFeature
 from wsearch.space.kinds import Kind
 from wsearch.space.weights import Weights
-from wsearch.table.options import Reading, ReadOptions
-
-_PLAIN_READING = ReadOptions()
+from wsearch.table.options import Reading
 
 
 class Searchable:
@@ -194,9 +192,9 @@ class Searchable:
 def request_for(
     rows: Rows, queries: Queries, weights: Weights, where: Where, same: Same, reading: Reading
 ) -> Request:
-    options = ReadOptions(**reading) if reading else _PLAIN_READING
+    options = rows.schema.reading(reading)
     return read_request(
-        rows.schema, queries, weights, Scope.of(where, len(rows), options), same, options
+        rows.schema, queries, weights, Scope.of(where, rows.row_labels, options), same, options
     )
 
 

@@ -11,6 +11,7 @@ from wsearch.arrays import Floats
 from wsearch.errors import InputError
 from wsearch.index.rows import LocalRows
 from wsearch.index.scope import EVERYTHING
+from wsearch.names import as_list
 from wsearch.predict import tuning
 from wsearch.predict.learning import Problem
 from wsearch.predict.settings import Settings
@@ -41,9 +42,7 @@ def retuned(
     space, target, old = schema.space, schema.target, schema.weights
     # A weight of 0 says to ignore the column, which is as much a decision as pinning it.
     free = (old > 0) & np.array([any(feature.inverse_scales) for feature in space.features])
-    pinned = [
-        feature_place(space, name, "keep") for name in ([keep] if isinstance(keep, str) else keep)
-    ]
+    pinned = [feature_place(space, name, "keep") for name in as_list(keep)]
     free[pinned] = False
     limits.check(
         "Features to tune", int((old > 0).sum()), limits.TUNED_FEATURES, "Give the others weight 0."

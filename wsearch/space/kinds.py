@@ -100,6 +100,7 @@ class Ordinal(Measured):
     def coordinates(self, cells: Cells) -> list[Floats]:
         codes, labels = cells.labels(self.name)
         ranks = {"": math.nan} | {fold(level): rank for rank, level in enumerate(self.arguments)}
+        ranks = {key.removesuffix(".0"): rank for key, rank in ranks.items()} | ranks
         for code, label in enumerate(labels):
             if fold(label) not in ranks:
                 problem = f"is not one of its levels, {listing(self.arguments)}."

@@ -63,6 +63,11 @@ def feature_place(space: Space, key: object, where: str) -> int:
     elif not isinstance(key, int | np.integer) or isinstance(key, bool):
         raise InputError(f"{key!r} in {where} is neither a feature's name nor its position.")
     if 0 <= int(key) < len(space.names):
+        if space.places.get(str(key), key) != key and not isinstance(key, str):
+            raise InputError(
+                f"{key} in {where} is the name of one feature and the position of "
+                f"{quoted(space.names[key])}. To go by name, write it as text: '{key}'."
+            )
         return int(key)
     if str(key) in space.places:
         return space.places[str(key)]

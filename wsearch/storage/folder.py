@@ -85,8 +85,7 @@ class Folder:
             return False
         with reporting(f"read {self.path}"):
             names = {file.name for file in self.path.iterdir()} if self.path.is_dir() else {""}
-        ours = {name for name in names if _is_data(name)}
-        if manifest.NAME not in names and names <= ours | {_LOCK}:
+        if all(name == _LOCK or _TEMPORARY.fullmatch(name) for name in names):
             return False  # Empty, but for what a first save left when it was cut short
         if (
             not any(manifest.SEGMENT_NAME.fullmatch(name) for name in names)

@@ -81,6 +81,8 @@ class Table:
         series = self.frame[column]
         if sort == "text":
             return self._labels(column)
+        if sort == "number" and series.dtype.kind == "b":
+            return series.astype("Int64" if series.hasnans else "int64")
         if self.sort_of(column) != sort:
             series = self._parse_numbers(column) if sort == "number" else self._parse_dates(column)
         if sort == "date" and (zone := self.zones.get(column)) and series.dt.tz is None:
@@ -91,11 +93,30 @@ class Table:
         """The column as what most of its cells are. A cell that does not fit is an error."""
         if column not in self._samples or column in self.categorical:
             return self.frame[column]
-        if column in self._numeric_samples:
+        sample, date_format = self._samples[column], self.options.date_format
+        is_numeric = column in self._numeric_samples
+        if date_format and text.matches(sample, r"^\d{6,}$").all():  # Perhaps 20210314
+            is_numeric &= dates.share_of_dates(sample, date_format) < 1
+        if is_numeric:
             return self._numbers_unless_codes(column)
-        if dates.share_of_dates(self._samples[column], self.options.date_format) > 0.5:
+        if dates.share_of_dates(sample, date_format) > 0.5:
             return self.typed(column, "date")
         return self.frame[column]
+
+    def kept(self, column: str) -> pd.Series:
+        """A column that is only stored: typed if it is from a text file and that loses nothing."""
+        original = self.frame[column]
+        try:
+            typed = original if self.separator is None else self.inferred(column)
+        except InputError:
+            return original
+        merges = (
+            original.dtype == "str"
+            and typed.dtype.kind == "f"
+            and typed.nunique()
+            < len(text.tidy(self._strings(column).unique()).drop_null().unique())
+        )
+        return original if merges else typed  # As versions 1.1 and 1.10 would
 
     def _numbers_unless_codes(self, column: str) -> pd.Series:
         strings = self._strings(column)
@@ -103,7 +124,7 @@ class Table:
             small = all(abs(end or 0) < 10**15 for end in pc.min_max(integers).as_py().values())
             return self._series(integers) if small else self.frame[column]
         has_fractions = text.matches(self._samples[column], "[.,]").any()
-        if not has_fractions and text.matches(strings, numbers.CODE).any():
+        if text.matches(self._samples[column] if has_fractions else strings, numbers.CODE).any():
             return self.frame[column]
         try:
             return self._parse_numbers(column)
@@ -125,9 +146,7 @@ class Table:
 
     def numbers(self, column: str) -> Floats:
         """NaN where blank."""
-        series = self.frame[column]
-        if series.dtype.kind != "b":
-            series = self.typed(column, "number")
+        series = self.typed(column, "number")
         plain = isinstance(series.dtype, np.dtype)
         values: Floats = series.to_numpy(np.float64, **({} if plain else {"na_value": np.nan}))
         if len(values) and max(np.fmax.reduce(values), -np.fmin.reduce(values)) > limits.MAGNITUDE:
@@ -148,7 +167,10 @@ class Table:
     def labels(self, column: str) -> tuple[Ints, list[str]]:
         """The distinct values as text, and each row's place among them, or -1 where blank."""
         codes, distinct = pd.factorize(self.frame[column])
-        return codes, [label_of(value) for value in distinct.tolist()]
+        return codes, [
+            label_of(value)
+            for value in distinct.to_numpy("f4" if distinct.dtype == "f4" else object)
+        ]
 
     # Reading text
 
@@ -171,11 +193,12 @@ class Table:
         }
 
     @cached_property
-    def _likely_decimal(self) -> str | None:
-        return self.options.decimal or numbers.decimal_mark(list(self._numeric_samples.values()))
+    def likely_decimal(self) -> str | None:
+        evident = numbers.decimal_mark(list(self._numeric_samples.values()))
+        return self.options.decimal or evident or self.options.usual_decimal
 
     def _parse_numbers(self, column: str) -> pd.Series:
-        strings, likely = self._strings(column), self._likely_decimal
+        strings, likely = self._strings(column), self.likely_decimal
         dot_is_safe = likely == "." or (likely is None and self.separator != ";")
         values = numbers.plain_integers(strings)
         if values is None and dot_is_safe:
@@ -213,9 +236,11 @@ def since_1970(times: Any) -> Floats:
 
 
 def label_of(value: object) -> str:
-    """A value as a category level, so that 3, 3.0 and "3" are one level."""
+    """A value as a category level, so that 3, 3.0, "3" and "3.0" are one level."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
+    if isinstance(value, str):
+        return value[:-2] if value.endswith(".0") and value[:-2].lstrip("-").isdecimal() else value
+    if isinstance(value, datetime.datetime | np.datetime64):
+        return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
     return str(value)

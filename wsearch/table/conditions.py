@@ -19,7 +19,8 @@ from wsearch.table.record import Record
 
 logger = notice_logger(__name__)
 
-_OPERATOR = re.compile(r"<=|>=|!=|==|=|<|>|\s+not\s+in\b|\s+in\b", re.IGNORECASE)
+_OPERATOR = re.compile(r"<=|>=|!=|==|<>|=>|=<|=|<|>|\s+not\s+in\b|\s+in\b", re.IGNORECASE)
+_SYNONYMS = {"==": "=", "<>": "!=", "=>": ">=", "=<": "<="}
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -59,10 +60,12 @@ def _parse(condition: str, names: Names) -> tuple[str, str, list[str]]:
     lefts = {split: _unquote(condition[: split.start()]) for split in splits}
     split = next((split for split in reversed(splits) if names.get(lefts[split])), splits[0])
     column = names.find(lefts[split], f"the condition {quoted(condition)}")
-    symbol, right = (
-        " ".join(split[0].lower().replace("==", "=").split()),
-        condition[split.end() :].strip(),
-    )
+    symbol, right = " ".join(split[0].lower().split()), condition[split.end() :].strip()
+    symbol = _SYNONYMS.get(symbol, symbol)
+    if re.search(r" (and|or|&&?) .*[<>=]", right, re.IGNORECASE) and right == _unquote(right):
+        raise InputError(
+            f"{quoted(condition)} holds two conditions. Give each its own --where, or use 'in'."
+        )
     if not symbol.endswith("in"):
         literals = [_unquote(right)]
     else:
@@ -89,12 +92,14 @@ def _filled(table: Table, column: str) -> Bools:
 
 def _has_label(table: Table, column: str, wanted: list[str]) -> Bools:
     codes, labels = table.labels(column)
-    keys = {fold(label) for label in wanted}
+    keys = {fold(label_of(label)) for label in wanted}
     return np.array([*(fold(label) in keys for label in labels), False])[codes]
 
 
 def _explain_no_label(table: Table, column: str, label: str) -> None:
     table.inferred(column)  # Raises if it is text only because a number or date is unclear.
+    if "," in label:
+        logger.warning("For a list of values, use 'in' or 'not in'.")
     guess = closest(label, table.labels(column)[1], cutoff=0)
     logger.warning("No row has %s in %s. The closest is %s.", *map(quoted, (label, column, guess)))
 
@@ -109,6 +114,10 @@ def _comparable(
             f"Column {quoted(column)} holds text, which has no order. Use =, != or in, "
             f"or build with --kind {column}=ordinal:low,middle,high."
         )
+    if cells.dtype.kind == "M" and all(re.fullmatch(r"\d{4}(-\d\d)?", each) for each in literals):
+        unit = "M" if "-" in literals[0] else "Y"  # A month or a year stands for all its days.
+        cells = cells.dt.tz_localize(None).dt.to_period(unit).dt.to_timestamp()
+        literals = [f"{literal}-01-01"[:10] for literal in literals]
     given = Table(
         pd.DataFrame({column: literals}, dtype="str"),
         options=options,

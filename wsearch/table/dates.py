@@ -53,7 +53,7 @@ def _unambiguous(strings: Strings) -> Any:
 
 def _reordered(strings: Strings, replacement: str) -> Strings:
     strings = rewrite(strings, _YEAR_LAST, replacement)
-    return rewrite(rewrite(strings, r"^((69|[7-9]\d)-\d)", r"19\1"), r"^(\d\d-\d)", r"20\1")
+    return rewrite(rewrite(strings, r"^([5-9]\d-\d)", r"19\1"), r"^(\d\d-\d)", r"20\1")
 
 
 def share_of_dates(strings: Strings, date_format: str | None) -> float:
@@ -81,6 +81,10 @@ def parse(original: Strings, date_format: str | None) -> pd.Series:
         if lead == 0 and differ.any():
             text = first(original.filter(year_last), differ)
             raise CellError(text, f"could be day first or month first. {_advice(text)}")
+        short = matches(cells, r"^\d\d-\d\d-\d\d( |T|$)")
+        if short.all() and not np.isnat(_unambiguous(_reordered(cells, r"\1-\2-\3\4"))).any():
+            problem = "could start or end with its year. Pass --date-format, such as '%y-%m-%d'."
+            raise CellError(first(original.filter(year_last), short), problem)
         times[year_last] = day_first if lead > 0 else month_first
     if (wrong := is_filled(strings) & np.isnat(times)).any():
         problem = "is not a date as the column writes them. Correct it, or pass --date-format."

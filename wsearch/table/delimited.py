@@ -7,6 +7,7 @@ others, since it can say on which line the trouble starts.
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -39,7 +40,10 @@ def read_delimited(file: IO[bytes], source: str, options: ReadOptions) -> Iterat
     header, n_lines = _header(head, separator, source, options)
     names = column_names(_unescape(pa.array(header, pa.string())).to_pylist(), source)
     body = itertools.chain(["".join(head[n_lines:]) + first.read()], blocks)
-    parser = _Parser(source, separator, names, n_skipped + n_lines + 1)
+    # Typed by hand, as in "a, b, c": the space belongs to the separator.
+    typed = (re.sub('"[^"]*"', "", line) for line in head[n_lines - 1 : n_lines + 1])
+    spaced = any(0 < line.count(separator) == line.count(f"{separator} ") for line in typed)
+    parser = _Parser(source, separator, names, n_skipped + n_lines + 1, spaced=spaced)
     frames = (parser.parse(block, body) for block in body)
     yield from layout.without_padding(Table(frame, source, options, separator) for frame in frames)
     for line in parser.short_lines:
@@ -89,8 +93,11 @@ def _unescape(strings: text.Strings) -> text.Strings:
 
 
 class _Parser:
-    def __init__(self, source: str, separator: str, names: list[str], line: int) -> None:
+    def __init__(
+        self, source: str, separator: str, names: list[str], line: int, *, spaced: bool
+    ) -> None:
         self._source, self._separator, self._names = source, separator, names
+        self._spaced = spaced
         self._line = line  # Of the next block's first row
         self.short_lines: list[int] = []  # Fine if no full row follows them
 
@@ -106,8 +113,7 @@ class _Parser:
         return table.to_pandas().set_axis(lines)
 
     def _parse_regular(self, block: str) -> pa.Table | None:
-        last_line = block[block.rfind("\n", 0, -1) + 1 :]
-        if self.short_lines or last_line.count('"') % 2 or f'{self._separator} "' in block:
+        if self.short_lines or self._spaced or ('"' in block and self._has_odd_quotes(block)):
             return None
         try:
             table = pyarrow.csv.read_csv(
@@ -130,6 +136,13 @@ class _Parser:
             n_lines += block.count("\r") - block.count("\r\n")
         longest = max(text.longest(column) for column in table.columns)
         return table if len(table) == n_lines and longest <= limits.CELL_CHARACTERS else None
+
+    def _has_odd_quotes(self, block: str) -> bool:
+        """Left open at the end, or followed by more of their cell. Arrow lets both pass."""
+        mark = re.escape(self._separator) if self._separator != "\t" else "\t"
+        runs_on = f'(^|[{mark}\\n])"([^"]|"")*"[^{mark}"\\r\\n]'
+        is_open = block.count('"', block.rfind("\n", 0, -1) + 1) % 2
+        return bool(is_open or text.matches(pa.array([block]), runs_on)[0])
 
     def _parse_irregular(self, block: str, following: Iterator[str]) -> tuple[pa.Table, pd.Index]:
         rows, lines = [], []
@@ -168,9 +181,8 @@ class _Parser:
                 if self._line == first + n_given:
                     return
 
-        spaced = self._separator != "\t" and f'{self._separator} "' in block
         reader = csv.reader(
-            lines(), delimiter=self._separator, strict=True, skipinitialspace=spaced
+            lines(), delimiter=self._separator, strict=True, skipinitialspace=self._spaced
         )
         try:
             for row in reader:

@@ -1,5 +1,6 @@
 """DataFrames and arrays to tables."""
 
+import contextlib
 from collections import Counter
 from typing import Any
 
@@ -9,8 +10,16 @@ import pandas as pd
 from wsearch import limits
 from wsearch.errors import InputError
 from wsearch.names import listing
-from wsearch.table.cells import Table
+from wsearch.table.cells import Table, label_of
 from wsearch.table.options import ReadOptions
+
+_OBJECT_TYPES = {  # Without blanks, and with
+    "integer": ("int64", "Int64"),
+    "boolean": ("bool", "boolean"),
+    "decimal": ("float64", "float64"),
+    "floating": ("float64", "float64"),
+    "mixed-integer-float": ("float64", "float64"),
+}
 
 
 def column_names(header: list[str], source: str) -> list[str]:
@@ -32,22 +41,46 @@ def from_frame(frame: pd.DataFrame, options: ReadOptions, source: str = "") -> T
     for name, dtype in zip(names, frame.dtypes, strict=True):
         if isinstance(dtype, pd.CategoricalDtype):
             categorical.add(name)
-            frame[name] = frame[name].astype(
-                "Int64" if dtype.categories.dtype.kind in "iu" else "str"
+            levels = (
+                frame[name].map(label_of, na_action="ignore")
+                if dtype.categories.dtype.kind == "M"
+                else frame[name]
             )
+            frame[name] = _from_objects(levels.astype(object))
         elif dtype.kind == "m":
             frame[name] = frame[name].dt.total_seconds()
         elif isinstance(dtype, pd.SparseDtype):
             frame[name] = frame[name].sparse.to_dense()
-        elif (dtype.kind == "M" and isinstance(dtype, pd.ArrowDtype)) or (
-            dtype.kind not in "iufbM" and dtype != "str"
+        elif dtype.kind == "M" and isinstance(dtype, pd.ArrowDtype):
+            frame[name] = frame[name].astype(object).astype("str")
+        elif (
+            isinstance(dtype, np.dtype)
+            and dtype.kind in "iuf"
+            and not (dtype.isnative and dtype.itemsize <= 8)
         ):
-            frame[name] = frame[name].astype("str")
+            frame[name] = frame[name].astype(f"{dtype.kind}8")  # Arrow cannot store these.
+        elif dtype.kind not in "iufbM" and dtype != "str":
+            frame[name] = _from_objects(frame[name])
     return Table(frame, source, options, categorical=frozenset(categorical))
+
+
+def _from_objects(column: pd.Series) -> pd.Series:
+    """Numbers or booleans if all the values are, and otherwise text."""
+    held = pd.api.types.infer_dtype(column, skipna=True)
+    if dtypes := _OBJECT_TYPES.get(held):
+        with contextlib.suppress(OverflowError, TypeError):
+            return column.astype(dtypes[column.hasnans])
+    return (
+        column.map(lambda cell: f"0x{cell.hex()}", na_action="ignore")
+        if held == "bytes"
+        else column
+    ).astype("str")
 
 
 def from_array(values: Any, options: ReadOptions) -> Table:
     """Columns are named by their place: "0", "1", and so on."""
+    if np.ma.is_masked(values):
+        values = values.astype(np.float64).filled(np.nan)
     try:
         array = np.array(values, order="C")
     except ValueError:

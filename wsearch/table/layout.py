@@ -12,18 +12,19 @@ import pyarrow.compute as pc
 from wsearch.errors import InputError
 from wsearch.names import counted, quoted
 from wsearch.notices import notice_logger
+from wsearch.table import text
 from wsearch.table.cells import Table
 
 logger = notice_logger(__name__)
 
 HEAD_ROWS = 50  # The header is looked for in this many rows, and the footer in as many.
 _TOTAL = re.compile(
-    r"((grand|sub)[- ]?)?totals?|sum|summe|gesamt(summe)?|"
+    r"((grand|sub)[- ]?)?totals?|average|mean|sum|summe|gesamt(summe)?|"
     r"totale|totaal|total général|合計|総計|合计",
     re.IGNORECASE,
 )
 _NOTE = re.compile(
-    r"[#*©].*|[^:\d]+:\s.*|(generated|exported|printed|source|note)s? .*", re.I | re.S
+    r"[#*©] .*|[^:\d]+:\s.*|(generated|exported|printed|source|note)s? .*", re.I | re.S
 )
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
@@ -82,6 +83,12 @@ def without_padding(parts: Iterator[Table]) -> Iterator[Table]:
     for following in itertools.chain(parts, [None]):
         empty = _empty_rows(part.frame)
         n_empty += int(empty.sum())
+        subtotals = text.matches(pa.array(part.frame.iloc[:, 0]), r"(?i)^sub[- ]?total\W*$")
+        if subtotals.any():
+            logger.warning(
+                "%s: skipped a subtotal row, as any others.", part.place(int(subtotals.argmax()))
+            )
+            part, empty = part.take(np.flatnonzero(~subtotals)), empty[~subtotals]
         if following is None:
             empty |= _footer(part, empty, whole=whole)
         yield part.take(np.flatnonzero(~empty)) if empty.any() else part
@@ -116,8 +123,8 @@ def _footer(table: Table, empty: np.ndarray, *, whole: bool) -> np.ndarray:
     return footer
 
 
-def _is_note(text: str, after_gap: bool) -> bool:
-    return bool(_NOTE.fullmatch(text)) or is_total(text) or (after_gap and " " in text)
+def _is_note(cell: str, after_gap: bool) -> bool:
+    return bool(_NOTE.fullmatch(cell)) or is_total(cell) or (after_gap and " " in cell)
 
 
 def _adds_up(table: Table, row: int, cells: list[str], *, whole: bool) -> bool:
@@ -131,6 +138,7 @@ def _adds_up(table: Table, row: int, cells: list[str], *, whole: bool) -> bool:
             values = table.take(slice(row + 1)).numbers(column)
         except InputError:
             continue
-        if np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
+        above = values[:-1][~np.isnan(values[:-1])]
+        if len(above) and np.isclose([above.sum(), above.mean()], values[-1], rtol=5e-3).any():
             return True
     return False

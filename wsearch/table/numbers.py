@@ -17,7 +17,7 @@ _WRITTEN_WITH = {
 }
 _INFINITY = r"(?i)^[+-]?(inf|infinity|∞)$"
 # Reading these as numbers would lose something: 007, +4930123456, or a 19-digit account number.
-CODE = r"^\s*(-?0\d+|\+\d{8,}|-?\d{16,})\s*$"
+CODE = r"^\s*(-?0\d+(\.\d+)?|\+\d{8,}|-?\d{16,})\s*$"
 
 
 def _bare(strings: Strings) -> Strings:
@@ -82,8 +82,10 @@ def parse(
     mark = decimal or _evident_mark(readings) or likely
     if mark is None:
         mark = "."
+        # Money has no third decimal, so the sign tells which mark groups the thousands.
+        dot_is_safe &= not matches(strings, r"€|EUR|R\$|kr|zł").any()
         unclear = readings["."] & matches(bare, "," if dot_is_safe else "[.,]")
-        if unclear.any() and not matches(strings, "[$£¥￥₹円]").any():
+        if unclear.any() and not matches(strings, r"(^|[^R])\$|[£¥￥₹円]").any():
             problem = "could be a fraction or have thousands. Pass --decimal . or --decimal ,"
             raise CellError(first(strings, unclear), problem)
     if (wrong := is_filled(bare) & ~readings[mark]).any():
@@ -93,15 +95,18 @@ def parse(
             infinite = matches(bare, _INFINITY)[wrong.argmax()]
             problem = "is not a finite number." if infinite else "is not a number."
         raise CellError(first(strings, wrong), problem)
-    _check_one_currency(strings)
+    _check_one_unit(strings, is_filled(bare))
     digits = rewrite(rewrite(bare, r"[, ']|^\+" if mark == "." else r"[. ']|^\+", ""), ",", ".")
     whole = matches(digits.drop_null(), r"^-?\d{1,15}$").all()
     return digits.cast(pa.int64() if whole else pa.float64())
 
 
-def _check_one_currency(strings: Strings) -> None:
-    found = pc.extract_regex(strings, r"(?P<sign>\p{Sc})")
-    signs = pc.struct_field(found, "sign")
+def _check_one_unit(strings: Strings, filled: Bools) -> None:
+    """Dollars beside euros, or 45% beside 0.5, cannot be compared."""
+    signs = pc.struct_field(pc.extract_regex(strings, f"(?P<sign>{_CURRENCY})"), "sign")
     if len(distinct := signs.drop_null().unique()) > 1:
         other = np.asarray(pc.equal(signs, distinct[1]).fill_null(False))
         raise CellError(first(strings, other), f"is not in {distinct[0]}, as the cells above are.")
+    percent = matches(strings, "%")
+    if percent.any() and (plain := filled & ~percent & matches(strings, "[1-9]")).any():
+        raise CellError(first(strings, plain), "has no % sign, as other cells in its column do.")

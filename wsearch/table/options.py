@@ -21,6 +21,7 @@ class ReadOptions:
     decimal: str | None = None
     date_format: str | None = None
     skip_rows: int | None = None
+    usual_decimal: str | None = None  # Used only where the cells leave the mark open
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -7,6 +7,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,16 +35,19 @@ def is_path(source: Source) -> bool:
 
 
 def read_table(source: Source, options: ReadOptions) -> Table:
-    first, *others = read_parts(source, options)
-    if not others:
-        return first
-    return first.with_frame(pd.concat([first.frame, *(part.frame for part in others)]))
+    table, *others = read_parts(source, options)
+    if others:
+        table = table.with_frame(pd.concat([table.frame, *(part.frame for part in others)]))
+    if table.separator is None or not len(table):
+        return table
+    margins = [c for c in table.columns if c.startswith("Unnamed: ") and not table.frame[c].count()]
+    return table.with_frame(table.frame.drop(columns=margins)) if margins else table
 
 
 def read_parts(source: Source, options: ReadOptions) -> Iterator[Table]:
     """The table in one or more parts. Those of a text or Parquet file are of bounded size."""
     if isinstance(source, Table):
-        yield source
+        yield replace(source, options=options)
     elif isinstance(source, pd.DataFrame):
         yield from_frame(source, options)
     elif isinstance(source, list) and source and all(isinstance(row, dict) for row in source):
@@ -98,7 +102,8 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
     frame = table.to_pandas(ignore_metadata=True, date_as_object=False)
     for name, column in zip(table.column_names, table.columns, strict=True):
         if pa.types.is_integer(column.type) and column.null_count:
-            frame[name] = pd.array(column.to_pandas(types_mapper=pd.ArrowDtype), dtype="Int64")
+            dtype = "UInt64" if column.type == pa.uint64() else "Int64"
+            frame[name] = column.to_pandas(integer_object_nulls=True).astype(dtype)
     return frame
 
 
@@ -136,7 +141,7 @@ def _read_sheet(path: Path, options: ReadOptions) -> Iterator[Table]:
         raise InputError(f"Cannot read {path}: {error}") from None
     if len(sheets) > 1:
         logger.warning("%s: read only the first sheet, %s.", path, quoted(sheets[0]))
-    rows = [[label_of(cell) for cell in row] for row in cells]
+    rows = [[cell if isinstance(cell, str) else label_of(cell) for cell in row] for row in cells]
     header = options.skip_rows
     if header is None:
         header = layout.find_header(rows[: layout.HEAD_ROWS], str(path))
@@ -144,4 +149,11 @@ def _read_sheet(path: Path, options: ReadOptions) -> Iterator[Table]:
         raise InputError(f"{path} has no header after --skip-rows {header}.")
     names, lines = column_names(rows[header], str(path)), range(header + 2, len(rows) + 1)
     frame = pd.DataFrame(rows[header + 1 :], lines, names, dtype="str").replace("", None)
-    yield from layout.without_padding(iter([Table(frame, str(path), options, separator="")]))
+    (table,) = layout.without_padding(iter([Table(frame, str(path), options, separator="")]))
+    for place, name in enumerate(names):  # A sheet's own numbers have no decimal mark to doubt.
+        values = [cells[line - 1][place] for line in table.frame.index]
+        if {type(value) for value in values if value != ""} in ({float}, {int}, {int, float}):
+            table.frame[name] = Table(table.frame[[name]], options=ReadOptions(decimal=".")).typed(
+                name, "number"
+            )
+    yield table

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import decimal
 import re
 from collections.abc import Mapping
 from typing import Any, NoReturn
@@ -39,7 +40,9 @@ class Record:
         value = self.values[column]
         if value is None or value is pd.NA or value != value:
             return np.array([np.nan])
-        value = value.item() if isinstance(value, np.number) else value
+        if isinstance(value, datetime.timedelta | np.timedelta64):
+            value = pd.Timedelta(value).total_seconds()
+        value = float(value) if isinstance(value, np.number | decimal.Decimal) else value
         if isinstance(value, int | float) and abs(value) <= limits.MAGNITUDE:
             return np.array([value], np.float64)
         return self._as_table(column).numbers(column)
