@@ -22,7 +22,7 @@ NAMES = [
 ]
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(NAMES):
+    if unknown := set(sys.argv[1:]) - {*NAMES, "chart"}:
         sys.exit(f"Unknown benchmark {unknown.pop()!r}. Choose from: {' '.join(NAMES)}")
     logging.disable(logging.WARNING)
     for name in sys.argv[1:] or NAMES:

@@ -1,8 +1,10 @@
 """Dask: a sharded index of 20M rows, and scoring on one worker and on two."""
 
+import logging
 import sys
 import threading
 import time
+import warnings
 
 import dask.dataframe as dd
 import numpy as np
@@ -25,6 +27,7 @@ def part(number, n_rows=PART_ROWS):
 def local_cluster(n_workers):
     return LocalCluster(
         n_workers=n_workers,
+        silence_logs=logging.ERROR,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
@@ -62,6 +65,7 @@ def sharded(path):
 
 
 def scoring():
+    warnings.filterwarnings("ignore", "Sending large graph")  # The index, to each worker
     rows = part(0, 200_000)
     index = wsearch.build(rows.assign(y=rows["a"] + rows["b"]), target="y")
     queries = dd.from_map(part, range(1, 17), n_rows=40_000, meta=part(0, 0))
@@ -72,6 +76,8 @@ def scoring():
         Client(one) as small,
         Client(two) as large,
     ):
+        for client in (small, large):
+            client.run(logging.disable)  # The workers' notices of far queries
         seconds, sums = race(
             {1: lambda: small.compute(total).result(), 2: lambda: large.compute(total).result()},
             rounds=3,

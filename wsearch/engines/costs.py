@@ -37,7 +37,7 @@ def scan_query_seconds(points: Points, batch: Batch, k: int) -> float:
 
 
 def tree_build_seconds(points: Points) -> float:
-    return 3e-4 + len(points) * (3e-8 + points.n_axes * 5e-9)
+    return 3e-4 + len(points) * (1.2e-8 + points.n_axes * 5e-9)
 
 
 def tree_query_seconds(n_visited: float, leaves_shape: tuple[int, ...], k: int) -> float:

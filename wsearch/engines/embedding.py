@@ -27,10 +27,11 @@ class Embedding:
         return self.points.n_numbers + sum(len(codes) + 1 for codes in self.levels)
 
     def apply(self, values: Floats) -> Floats:
-        """The vectors of `values`, (n_rows, width), laid out axis by axis in memory."""
+        """The vectors of `values`, (n_rows, width)."""
         at = self.points.n_numbers
         stretch = np.sqrt(self.weights) * self.points.inverse_scales
-        columns = np.zeros((self.width, len(values)))
+        # NumPy is slow on short inner loops, so few axes go one after another, and many by row.
+        columns = np.zeros((self.width, len(values)), order="C" if at < 12 else "F")
         np.subtract(values.T[:at], self.centre[:at, None], out=columns[:at])
         columns[:at] *= stretch[:at, None]
         for axis, codes in enumerate(self.levels, start=at):

@@ -149,6 +149,7 @@ class Table:
         series = self.typed(column, "number")
         plain = isinstance(series.dtype, np.dtype)
         values: Floats = series.to_numpy(np.float64, **({} if plain else {"na_value": np.nan}))
+        values = np.ascontiguousarray(values)  # A column of a 2-D array is slow to pass over.
         if len(values) and max(np.fmax.reduce(values), -np.fmin.reduce(values)) > limits.MAGNITUDE:
             row = int((np.abs(values) > limits.MAGNITUDE).argmax())
             too_large = f"is beyond {limits.MAGNITUDE:g}."

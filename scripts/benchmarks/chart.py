@@ -1,0 +1,37 @@
+"""Draws docs/speed.png from the search tables in docs/performance.md."""
+
+import re
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+DOCS = Path(__file__).parents[2] / "docs"
+GROUPS = {
+    "3 to 8 columns": "#2563eb",
+    "Real tables of about 20,000 rows": "#0d9488",
+    "9 to 128 columns": "#7c3aed",
+}
+
+
+def main():
+    text, figure = (DOCS / "performance.md").read_text(), Figure((8, 5.5), layout="constrained")
+    panel, labels = figure.subplots(), []
+    for title, colour in GROUPS.items():
+        table = text.split(f"### {title}")[1].split("###")[0]
+        rows = re.findall(
+            r"^\| ([^*|]+) \|.*\| ([^|]+) \| [^|]+ \| ([\d.]+)x \|$", table, re.MULTILINE
+        )
+        places = range(len(labels), len(labels) + len(rows))
+        bars = panel.barh(places, [float(ratio) for *_, ratio in rows], color=colour, label=title)
+        panel.bar_label(
+            bars, [f"{float(ratio):.1f}x {peer}" for _, peer, ratio in rows], padding=3, fontsize=8
+        )
+        labels += [case for case, *_ in rows]
+    panel.axvline(1, color="black", linewidth=0.8)
+    panel.set_yticks(range(len(labels)), labels, fontsize=8)
+    panel.set_title("Speed-up over the fastest exact peer (k = 10, one thread)", loc="left")
+    panel.margins(x=0.2)
+    panel.invert_yaxis()
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.legend(frameon=False, fontsize=8, loc="center right")
+    figure.savefig(DOCS / "speed.png", dpi=110)
