@@ -25,12 +25,14 @@ def race(
     return {name: statistics.median(each[warm:]) for name, each in times.items()}, results
 
 
-def check_distances(results: dict, *, judge: str = "wsearch") -> None:
-    """Every contender must return the same distances, to float32's accuracy."""
-    truth = results[judge]
+def agree(distances, truth) -> bool:
+    """To the accuracy of float32, in which most peers work."""
+    return np.allclose(np.square(distances), np.square(truth), rtol=1e-3, atol=1e-3)
+
+
+def check_distances(results: dict) -> None:
     for name, distances in results.items():
-        if not np.allclose(np.square(distances), np.square(truth), rtol=1e-3, atol=1e-3):
-            raise AssertionError(f"{name} and {judge} disagree")
+        assert agree(distances, results["wsearch"]), f"{name} and wsearch disagree"
 
 
 def run(*command: object) -> str:

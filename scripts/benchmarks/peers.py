@@ -1,5 +1,7 @@
 """The exact peers. Each is built on z-scored rows and maps queries to distances."""
 
+import copy
+
 import faiss
 import napf
 import numpy as np
@@ -7,7 +9,7 @@ from pykdtree.kdtree import KDTree as PyKDTree
 from scipy.spatial import cKDTree
 from sklearn.neighbors import NearestNeighbors
 
-from .harness import check_distances, race
+from .harness import agree, race
 
 _TRIAL_QUERIES = 32
 
@@ -75,11 +77,7 @@ class Field:
         }
         seconds, results = race(trial, rounds=1, warm=False)
         truth = ours(queries[few], k)
-        right = {
-            name: seconds[name]
-            for name in trial
-            if np.allclose(results[name] ** 2, truth**2, 1e-3, 1e-3)
-        }
+        right = {name: seconds[name] for name in trial if agree(results[name], truth)}
         assert "cKDTree" in right or "cKDTree" not in trial, "wsearch and cKDTree disagree"
         best = [name for name in right if right[name] < 2.5 * min(right.values()) + 2e-4]
         contenders = {name: lambda name=name: self._searches[name](scaled, k) for name in best}
@@ -87,7 +85,11 @@ class Field:
         seconds, results = race(
             {"wsearch": lambda: ours(queries, k), **contenders}, rounds=rounds, warm=False
         )
-        check_distances(results)
+        for name in [name for name in best if not agree(results[name], results["wsearch"])]:
+            assert name != "cKDTree", "wsearch and cKDTree disagree"
+            others = copy.copy(self)  # This peer is not exact here, so race again without it.
+            others._searches = {each: s for each, s in self._searches.items() if each != name}
+            return others.race(ours, queries, k, rounds=rounds)
         return seconds
 
 

@@ -1,15 +1,15 @@
 """Run a job in chunks on threads that live for one call.
 
-No pool outlives the call, so an index survives `fork`. Chunks are short, so Ctrl-C is prompt.
+No thread outlives the call, so an index survives `fork`. Chunks are short, so Ctrl-C is prompt.
 """
 
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 _LONGEST_CHUNK_SECONDS = 0.1
-_SHORTEST_CHUNK_SECONDS = 0.0005
-_WORTH_THREADS_SECONDS = 0.0025  # Starting them costs a good part of this.
-_CHUNKS_PER_THREAD = 8  # Enough that no thread idles for long while another finishes.
+_SHORTEST_CHUNK_SECONDS = 0.0002
+_WORTH_THREADS_SECONDS = 0.0008  # Starting them costs a good part of this.
+_CHUNKS_PER_THREAD = 16  # Enough that no thread idles for long while another finishes.
 
 
 def run_in_chunks(
@@ -27,13 +27,21 @@ def run_in_chunks(
         share = n_items * seconds_each / (threads * _CHUNKS_PER_THREAD)
         seconds = min(max(share, _SHORTEST_CHUNK_SECONDS), seconds)
     step = (int(seconds / seconds_each / multiple_of) + 1) * multiple_of
-    chunks = [slice(start, min(start + step, n_items)) for start in range(0, n_items, step)]
-    if threads == 1 or len(chunks) <= 1:
-        for chunk in chunks:
-            work(chunk)
-        return
-    pool = ThreadPoolExecutor(min(threads, len(chunks)))
-    try:
-        list(pool.map(work, chunks))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    chunks = iter([slice(start, min(start + step, n_items)) for start in range(0, n_items, step)])
+    errors: list[BaseException] = []
+
+    def drain() -> None:
+        try:
+            while not errors and (chunk := next(chunks, None)):
+                work(chunk)
+        except BaseException as error:  # Ctrl-C too: the other threads must stop first.
+            errors.append(error)
+
+    helpers = [threading.Thread(target=drain) for _ in range(min(threads, -(-n_items // step)) - 1)]
+    for helper in helpers:
+        helper.start()
+    drain()
+    for helper in helpers:
+        helper.join()
+    if errors:
+        raise errors[0]

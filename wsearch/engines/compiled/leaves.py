@@ -13,7 +13,15 @@ import numpy as np
 
 from wsearch.arrays import Floats, Floats32, Ints32
 from wsearch.engines.compiled.jit import inline
-from wsearch.engines.compiled.simd import LEAF_ROWS, Vector, full_leaf, load_leaf, where
+from wsearch.engines.compiled.simd import (
+    LEAF_ROWS,
+    WIDTH,
+    Vector,
+    full_leaf,
+    load_leaf,
+    prefetch,
+    where,
+)
 from wsearch.engines.points import Batch, Points
 
 _CACHE_LINE = 64
@@ -83,3 +91,10 @@ def leaf_mismatches(
         differs = load_leaf(leaves.coordinates, (leaf, axis, 0)) != queries[slot, axis]
         costs = where(differs, costs + weights[slot, axis], costs)
     return costs
+
+
+@inline
+def prefetch_leaf(leaves: Leaves, leaf: int) -> None:
+    for axis in range(leaves.coordinates.shape[1]):
+        for at in range(0, LEAF_ROWS, WIDTH):
+            prefetch(leaves.coordinates, (leaf, axis, at))
