@@ -1,5 +1,6 @@
 """Timing side by side, checking answers, and printing Markdown tables."""
 
+import gc
 import statistics
 import subprocess
 import sys
@@ -19,9 +20,11 @@ def race(
     times, results = {name: [] for name in contenders}, {}
     for _ in range(rounds + warm):
         for name, run in contenders.items():
+            gc.disable()  # As timeit does: a full collection would land on one side by chance.
             start = time.perf_counter()
             results[name] = run()
             times[name].append(time.perf_counter() - start)
+            gc.enable()
     return {name: statistics.median(each[warm:]) for name, each in times.items()}, results
 
 

@@ -18,7 +18,8 @@ def flat_build_seconds(points: Points) -> float:
 
 
 def flat_query_seconds(points: Points, k: int) -> float:
-    return len(points) * (1.5e-9 + _flat_width(points) * 1e-10) + k * (5e-7 + points.n_axes * 1e-8)
+    ranking = (k + 6) * (2.5e-7 + points.n_axes * 1e-8)
+    return len(points) * (2.3e-9 + _flat_width(points) * 1e-10) + ranking
 
 
 def _flat_width(points: Points) -> int:
