@@ -200,3 +200,15 @@ from wsearch.cli import main
 main()
 """
     assert python(code).stdout.endswith("loaded: []\n")
+
+
+@pytest.mark.parametrize("k", ["3", "12"])
+def test_wide_table_fits_the_terminal_with_the_queried_column_in_view(cli, rng, monkeypatch, k):
+    pd.DataFrame(rng.normal(size=(30, 40))).add_prefix("column ").to_csv("wide.csv", index=False)
+    cli("build", "wide.csv")
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    shown = cli("query", "indexes/wide", "column 39=1", "-k", k, "--explain").stdout
+    assert max(map(cell_len, shown.splitlines())) <= 80
+    assert "column 39" in shown
+    assert shown.count("100%") == int(k)

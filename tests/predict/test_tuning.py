@@ -104,3 +104,9 @@ def test_plot_has_its_panels(people, tmp_path, target, has_curve):
     ):
         assert title in drawn
     assert ("The fitted curve" in drawn) == has_curve
+
+
+def test_test_file_is_read_with_its_own_options(tmp_path):
+    index = wsearch.build(pd.DataFrame({"x": [1, 1000], "y": [1, 9]}), target="y")
+    (tmp_path / "t.csv").write_text("x;y\n1.000;9\n")
+    assert index.evaluate(tmp_path / "t.csv", decimal=",").predictions["_prediction"][0] > 5

@@ -48,10 +48,7 @@ class Schema:
 
     def reading(self, given: Reading) -> ReadOptions:
         """The options that settled the table's cells settle later ones too, unless overridden."""
-        options: dict[str, Any] = {
-            name: value for name, value in given.items() if value is not None
-        }
-        return replace(self._usual_reading, **options) if options else self._usual_reading
+        return ReadOptions(**given).over(self._usual_reading) if given else self._usual_reading
 
     @property
     def target(self) -> Target:

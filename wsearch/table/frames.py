@@ -37,31 +37,31 @@ def from_frame(frame: pd.DataFrame, options: ReadOptions, source: str = "") -> T
     if named:
         frame = frame.reset_index(named)
     names = column_names([str(name) for name in frame.columns], source or "the table")
-    frame, categorical = frame.set_axis(names, axis=1), set()
-    for name, dtype in zip(names, frame.dtypes, strict=True):
-        if isinstance(dtype, pd.CategoricalDtype):
-            categorical.add(name)
-            levels = (
-                frame[name].map(label_of, na_action="ignore")
-                if dtype.categories.dtype.kind == "M"
-                else frame[name]
-            )
-            frame[name] = _from_objects(levels.astype(object))
-        elif dtype.kind == "m":
-            frame[name] = frame[name].dt.total_seconds()
-        elif isinstance(dtype, pd.SparseDtype):
-            frame[name] = frame[name].sparse.to_dense()
-        elif dtype.kind == "M" and isinstance(dtype, pd.ArrowDtype):
-            frame[name] = frame[name].astype(object).astype("str")
-        elif (
-            isinstance(dtype, np.dtype)
-            and dtype.kind in "iuf"
-            and not (dtype.isnative and dtype.itemsize <= 8)
-        ):
-            frame[name] = frame[name].astype(f"{dtype.kind}8")  # Arrow cannot store these.
-        elif dtype.kind not in "iufbM" and dtype != "str":
-            frame[name] = _from_objects(frame[name])
+    frame, dtypes = frame.set_axis(names, axis=1), dict(zip(names, frame.dtypes, strict=True))
+    for name, dtype in dtypes.items():
+        if not _is_storable(dtype):
+            frame[name] = _storable(frame[name])
+    categorical = (name for name in names if isinstance(dtypes[name], pd.CategoricalDtype))
     return Table(frame, source, options, categorical=frozenset(categorical))
+
+
+def _is_storable(dtype: Any) -> bool:
+    if isinstance(dtype, np.dtype):
+        return dtype.kind in "iufbM" and dtype.isnative and dtype.itemsize <= 8
+    if isinstance(dtype, pd.ArrowDtype):
+        return dtype.kind in "iufb"
+    return not isinstance(dtype, pd.SparseDtype) and (dtype.kind in "iufbM" or dtype == "str")
+
+
+def _storable(column: pd.Series) -> pd.Series:
+    """A column of any other type as numbers, booleans or text. Durations become seconds."""
+    if column.dtype.kind == "m":
+        return column.dt.total_seconds()
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.astype("str")
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind == "M":
+        column = column.map(label_of, na_action="ignore")
+    return _from_objects(column.astype(object))
 
 
 def _from_objects(column: pd.Series) -> pd.Series:

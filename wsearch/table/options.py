@@ -1,6 +1,6 @@
 """The choices that settle how an ambiguous file is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from wsearch.errors import InputError
@@ -30,6 +30,9 @@ class ReadOptions:
             raise InputError(f"--skip-rows must be 0 or more, not {self.skip_rows}.")
         if self.date_format is not None and "%" not in self.date_format:
             raise InputError(f"--date-format looks like '%d/%m/%Y', not {self.date_format!r}.")
+
+    def over(self, defaults: "ReadOptions") -> "ReadOptions":
+        return replace(defaults, **{k: v for k, v in vars(self).items() if v is not None})
 
 
 class CellError(Exception):

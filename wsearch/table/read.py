@@ -47,7 +47,7 @@ def read_table(source: Source, options: ReadOptions) -> Table:
 def read_parts(source: Source, options: ReadOptions) -> Iterator[Table]:
     """The table in one or more parts. Those of a text or Parquet file are of bounded size."""
     if isinstance(source, Table):
-        yield replace(source, options=options)
+        yield replace(source, options=source.options.over(options))
     elif isinstance(source, pd.DataFrame):
         yield from_frame(source, options)
     elif isinstance(source, list) and source and all(isinstance(row, dict) for row in source):
