@@ -1,5 +1,7 @@
 """One suite for every exact engine."""
 
+import os
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 
 import wsearch
 from tests import reference
-from tests.conftest import EXACT_ENGINES, MIXED_KINDS, mixed_table
+from tests.conftest import EXACT_ENGINES, MIXED_KINDS, mixed_table, python
 
 SHAPES = {
     "normal": lambda rng, size: rng.normal(size=size),
@@ -49,6 +51,26 @@ def test_all_engines_give_the_reference_answer_bit_for_bit(
     for other in others:
         np.testing.assert_array_equal(other.positions, first.positions)
         np.testing.assert_array_equal(other.distances, first.distances)
+
+
+@pytest.mark.parametrize("n_columns", [1, 7, 131])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_screen_drops_no_neighbour_over_several_tiles(rng, shape, n_columns):
+    rows, queries = np.split(SHAPES[shape](rng, (2261, n_columns)), [2000])
+    check(rows, queries, 5, "scan", 10 ** rng.uniform(-3, 3, n_columns))
+
+
+def test_screen_drops_no_neighbour_that_is_nearer_than_its_rounding(rng):
+    rows = rng.normal(size=(4, 40))[rng.integers(4, size=3100)] + rng.normal(0, 1e-4, (3100, 40))
+    check(rows[100:], rows[:100], 3, "scan")
+
+
+def test_table_of_categories_alone(engine):
+    rows, queries = (mixed_table(n, seed=n)[["town"]].dropna() for n in (500, 20))
+    found = wsearch.build(rows).search(queries, 4, engine=engine)
+    reference.assert_nearest(
+        found, reference.distances(rows, queries, kinds={"town": "category"}), 4
+    )
 
 
 def test_every_kind_with_blanks(engine):
@@ -139,3 +161,15 @@ def test_changing_the_source_array_does_not_change_the_index(engine, rng):
     index, query = wsearch.build(rows), rows[3].copy()
     rows[:] = 0
     assert index.search(query, 1, engine=engine).positions[0, 0] == 3
+
+
+def test_loops_compiled_for_a_processor_without_avx_give_the_same_answer():
+    code = """
+import numpy as np, wsearch
+rows = np.random.default_rng(0).normal(size=(3000, 5))
+index = wsearch.build(rows[50:])
+found = [index.search(rows[:50], 7, engine=engine) for engine in ("faiss", "tree", "scan")]
+print([np.array_equal(each, found[0]) for each in found[1:]])
+"""
+    done = python(code, env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""})
+    assert done.stdout.strip() == "[True, True]"

@@ -38,7 +38,8 @@ class Intervals:
         quantiles = [_quantile(band, level) for band in np.array_split(self._scores, n_bands)]
         middles = [band.mean().round(9) for band in np.array_split(self._predicted, n_bands)]
         rising = middles + 1e-4 * np.arange(n_bands)
-        return np.asarray(self._scales(fit) * np.interp(fit.predicted[:, 0], rising, quantiles))
+        widths: Floats = self._scales(fit) * np.interp(fit.predicted[:, 0], rising, quantiles)
+        return widths
 
     def _signs(self, fit: Fit) -> Floats:
         return np.log(np.column_stack([fit.spread, fit.radius]) + self._floors)

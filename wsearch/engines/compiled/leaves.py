@@ -1,8 +1,8 @@
-"""Rows in leaves of 64, the layout that the tree and the scan both search.
+"""Rows in leaves of 32 (64 with AVX-512), the layout that the tree and the scan both search.
 
-    coordinates[leaf]   axis 0 | row 0  row 1  ...  row 63 |     float32, centred and scaled
-                        axis 1 | row 0  row 1  ...  row 63 |
-    positions[leaf]            | row 0  row 1  ...  row 63 |     -1 pads a leaf that is not full
+    coordinates[leaf]   axis 0 | row 0  row 1  ...  row 31 |     float32, centred and scaled
+                        axis 1 | row 0  row 1  ...  row 31 |
+    positions[leaf]            | row 0  row 1  ...  row 31 |     -1 pads a leaf that is not full
 
 Weights are not baked in, so the same leaves serve any weights.
 """
@@ -94,7 +94,7 @@ def leaf_mismatches(
 
 
 @inline
-def prefetch_leaf(leaves: Leaves, leaf: int) -> None:
-    for axis in range(leaves.coordinates.shape[1]):
+def prefetch_axes(leaves: Leaves, leaf: int, first: int, end: int) -> None:
+    for axis in range(first, end):
         for at in range(0, LEAF_ROWS, WIDTH):
             prefetch(leaves.coordinates, (leaf, axis, at))

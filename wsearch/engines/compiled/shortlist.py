@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsearch.arrays import Floats, Floats32, Ints32
-from wsearch.engines.compiled.jit import inline, outline, signed
+from wsearch.engines.compiled.jit import inline, outline
 from wsearch.engines.compiled.leaves import Leaves
 from wsearch.engines.compiled.simd import (
     LEAF_ROWS,
     WIDTH,
     Vector,
-    compress,
-    count,
+    any_at_most,
+    bits,
     full,
     gather,
     greater,
@@ -31,6 +31,7 @@ from wsearch.engines.compiled.simd import (
     lowest,
     prefetch,
     store,
+    store_chosen,
     where,
 )
 from wsearch.engines.compiled.sorting import sort_pairs
@@ -88,6 +89,12 @@ def shortlists(n_slots: int, n_axes: int, k: int) -> Shortlists:
 
 
 @inline
+def first_bits(n: int) -> int:
+    """The bits of the first `n` lanes of a vector."""
+    return (1 << min(n, WIDTH)) - 1
+
+
+@inline
 def start(lists: Shortlists, slot: int, leaves: Leaves, batch: Batch, query: int) -> None:
     """Give `slot` to a query: an empty list, and float32 copies of the query and its weights."""
     own = min(query, len(batch.weights) - 1)
@@ -123,11 +130,12 @@ def offer(
 ) -> None:
     """Add those rows of a leaf that are within the limit."""
     state = lists.states[slot]
-    if count(sq_distances <= state.limit) == 0:
+    if not any_at_most(sq_distances, state.limit):
         return
-    store(lists.sq_distances, (slot, state.size), sq_distances)
-    store(lists.positions, (slot, state.size), load_leaf(leaves.positions, (leaf, 0)))
-    _drop_beyond_limit(lists, slot, state.size, state.size + LEAF_ROWS)
+    positions, end = load_leaf(leaves.positions, (leaf, 0)), (slot, state.size)
+    within = bits((sq_distances <= state.limit) & (positions >= 0))
+    store_chosen(lists.sq_distances, end, (sq_distances, within))
+    state.size += store_chosen(lists.positions, end, (positions, within))
     if state.size >= state.tighten_at:
         _tighten(lists, slot)
     if state.size > lists.positions.shape[1] - 2 * LEAF_ROWS:
@@ -135,16 +143,15 @@ def offer(
 
 
 @inline
-def _drop_beyond_limit(lists: Shortlists, slot: int, first: int, end: int) -> None:
+def _drop_beyond_limit(lists: Shortlists, slot: int) -> None:
     state = lists.states[slot]
-    size, limit = first, state.limit
-    for at in range(first, end, WIDTH):
+    size, end, limit = 0, state.size, state.limit
+    for at in range(0, end, WIDTH):
         sq_distances = load(lists.sq_distances, (slot, at))
         positions = load(lists.positions, (slot, at))
-        keep = (sq_distances <= limit) & (positions >= 0) & (load(LANE_NUMBERS, (0,)) < end - at)
-        store(lists.sq_distances, (slot, size), compress(sq_distances, keep))
-        store(lists.positions, (slot, size), compress(positions, keep))
-        size += count(keep)
+        keep = bits(sq_distances <= limit) & first_bits(end - at)
+        store_chosen(lists.sq_distances, (slot, size), (sq_distances, keep))
+        size += store_chosen(lists.positions, (slot, size), (positions, keep))
     state.size = size
 
 
@@ -161,7 +168,7 @@ def _tighten(lists: Shortlists, slot: int) -> None:
             n_under = where(trials >= lists.sq_distances[slot, at], n_under + 1, n_under)
         kth = lowest(where(n_under >= lists.k, trials, high))
         state.limit = min(state.limit, widen(np.float64(kth), state.slack, lists.queries.shape[1]))
-        _drop_beyond_limit(lists, slot, signed(0), before)
+        _drop_beyond_limit(lists, slot)
         if state.size <= lists.k + lists.k // 4 + 6 or state.size == before:
             break
     state.tighten_at = state.size + state.size // 4 + 1

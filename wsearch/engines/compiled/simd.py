@@ -1,97 +1,36 @@
 """Short vectors as values in compiled code.
 
 `load` reads several lanes at once. Arithmetic and comparisons then work lane by lane, and a
-scalar operand stands for itself in every lane. These are LLVM's portable vectors: it maps them
-to AVX-512, AVX2 or NEON. Nothing here checks bounds, so callers pad their arrays.
+scalar operand stands for itself in every lane. Nothing here checks bounds, so callers pad their
+arrays.
 """
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from wsearch.engines.compiled import lanes
+from wsearch.engines.compiled.lanes import INT32, INT64, Lanes, operation
+
+_REGISTER = 16 if lanes.HAS_AVX512 else 8  # Float32 lanes
 WIDTH = 16
-LEAF_ROWS = 64
+LEAF_ROWS = 4 * _REGISTER  # Any more, and the sums of the scan's screen spill to memory.
 
-Vector = Any  # A value of type `_Lanes`, which exists only inside compiled code.
-_INT32 = ir.IntType(32)
-
-
-class _Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any, count: int) -> None:
-        self.dtype, self.count = dtype, count
-        super().__init__(f"Lanes({dtype} x {count})")
-
-
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, lanes: _Lanes) -> None:
-        element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
-
-
-def _operation(result_type: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Make `emit(context, builder, signature, arguments)` callable from compiled code."""
-
-    def define(emit: Callable[..., Any]) -> Any:
-        def typer(_: Any, first: Any, second: Any = None, third: Any = None) -> Any:
-            given = [kind for kind in (first, second, third) if kind is not None]
-            return result_type(*given)(first, second or types.none, third or types.none), emit
-
-        typer.__name__ = emit.__name__
-        return intrinsic(typer)
-
-    return define
-
-
-def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: _Lanes) -> Any:
-    """`value` as a vector, repeated in every lane if it is a scalar."""
-    if isinstance(kind, _Lanes):
-        return value
-    blank = ir.Constant(context.get_value_type(lanes), ir.Undefined)
-    first = builder.insert_element(
-        blank, context.cast(builder, value, kind, lanes.dtype), _INT32(0)
-    )
-    return builder.shuffle_vector(first, blank, ir.VectorType(_INT32, lanes.count)(None))
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """The address of `array[index]`, from an operation's first two arguments."""
-    array_type, index_type = signature.args[:2]
-    parts = zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
-    index = [context.cast(builder, part, kind, types.intp) for part, kind in parts]
-    array = context.make_array(array_type)(context, builder, arguments[0])
-    return cgutils.get_item_pointer(context, builder, array_type, array, index)
-
-
-def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(returns, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, kind, name)
-    return builder.call(function, arguments)
-
-
-def _suffix(lanes: _Lanes) -> str:
-    return f"v{lanes.count}{'f' if lanes.dtype in types.real_domain else 'i'}{lanes.dtype.bitwidth}"
-
-
-def _compare(builder: Any, lanes: _Lanes, symbol: str, left: Any, right: Any) -> Any:
-    emit = builder.fcmp_ordered if lanes.dtype in types.real_domain else builder.icmp_signed
-    return emit(symbol, left, right)
+Vector = Any  # A value of type `Lanes`, which exists only inside compiled code.
 
 
 # Memory
 
 
 def _loader(count: int) -> Any:
-    @_operation(lambda array, index: _Lanes(array.dtype, count))
+    @operation(lambda array, index: Lanes(array.dtype, count))
     def load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer = context.get_value_type(signature.return_type).as_pointer()
-        address = _address(context, builder, signature, arguments)
+        address = lanes.address(context, builder, signature, arguments)
         return builder.load(builder.bitcast(address, pointer), align=4)
 
     return load
@@ -101,86 +40,82 @@ load = _loader(WIDTH)  # load(array, (i, j)) is array[i, j : j + WIDTH]
 load_leaf = _loader(LEAF_ROWS)
 
 
-@_operation(lambda array, index, vector: types.none)
-def store(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    """store(array, index, vector)"""
-    address, vector = _address(context, builder, signature, arguments), arguments[2]
+def _store_at(builder: Any, address: Any, vector: Any) -> None:
     builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=4)
 
 
-@_operation(lambda array, rows, column: _Lanes(array.dtype, rows.count))
+@operation(lambda array, index, vector: types.none)
+def store(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    """store(array, index, vector)"""
+    _store_at(builder, lanes.address(context, builder, signature, arguments), arguments[2])
+
+
+@operation(lambda array, index, chosen: types.int64)
+def store_chosen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """store_chosen(array, index, (vector, bits)) stores the lanes whose bits are set, in order.
+
+    Returns how many. Up to a whole vector of memory from `index` on is overwritten.
+    """
+    address, n_stored = lanes.address(context, builder, signature, arguments), INT64(0)
+    whole, all_bits = cgutils.unpack_tuple(builder, arguments[2])
+    for at in range(0, whole.type.count, _REGISTER):
+        vector = lanes.pick(builder, whole, range(at, at + _REGISTER))
+        chosen = builder.trunc(builder.lshr(all_bits, INT64(at)), ir.IntType(_REGISTER))
+        moved = _chosen_first(context, builder, vector, chosen)
+        _store_at(builder, builder.gep(address, [n_stored]), moved)
+        n_stored = builder.add(n_stored, builder.ctpop(builder.zext(chosen, INT64)))
+    return n_stored
+
+
+def _chosen_first(context: Any, builder: Any, vector: Any, chosen: Any) -> Any:
+    if lanes.HAS_AVX512 or not lanes.HAS_AVX2:
+        mask = builder.bitcast(chosen, ir.VectorType(ir.IntType(1), _REGISTER))
+        name = f"experimental.vector.compress.{lanes.suffix(vector)}"
+        return lanes.call(builder, name, vector.type, vector, mask, vector.type(ir.Undefined))
+    # For AVX2, LLVM would move one lane at a time. Look up the permutation instead.
+    left_out = np.arange(256)[:, None] & 1 << np.arange(8) == 0
+    orders = np.argsort(left_out, kind="stable").astype(np.int32).tobytes()
+    kind, table = ir.VectorType(INT32, 8), context.insert_const_bytes(builder.module, orders, "all")
+    place = builder.gep(builder.bitcast(table, kind.as_pointer()), [builder.zext(chosen, INT64)])
+    order = builder.load(place, align=1)
+    return lanes.call(builder, "x86.avx2.permd", kind, builder.bitcast(vector, kind), order)
+
+
+@operation(lambda array, rows, column: Lanes(array.dtype, rows.count))
 def gather(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """gather(array, rows, column) is array[rows, column]."""
     array_type, (_, rows, column) = signature.args[0], arguments
     array = context.make_array(array_type)(context, builder, arguments[0])
     vector = context.get_value_type(signature.return_type)(ir.Undefined)
-    for lane in map(_INT32, range(rows.type.count)):
+    for lane in map(INT32, range(rows.type.count)):
         row = builder.zext(builder.extract_element(rows, lane), column.type)
         address = cgutils.get_item_pointer(context, builder, array_type, array, [row, column])
         vector = builder.insert_element(vector, builder.load(address), lane)
     return vector
 
 
-@_operation(lambda array, index: types.none)
+@operation(lambda array, index: types.none)
 def prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    """Start fetching `array[index]` into the cache."""
-    address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
+    """Start fetching `array[index]` into the cache. The index may lie outside the array."""
+    address = lanes.address(context, builder, signature, arguments)
+    address = builder.bitcast(address, cgutils.voidptr_t)
+    lanes.call(builder, "prefetch.p0", ir.VoidType(), address, INT32(0), INT32(3), INT32(1))
 
 
 # Lane by lane
 
 
 def _filler(count: int) -> Any:
-    @_operation(lambda scalar: _Lanes(types.unliteral(scalar), count))
+    @operation(lambda scalar: Lanes(types.unliteral(scalar), count))
     def full(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _spread(context, builder, arguments[0], signature.args[0], signature.return_type)
+        kind = signature.args[0]
+        return lanes.spread(context, builder, arguments[0], kind, signature.return_type)
 
     return full
 
 
 full = _filler(WIDTH)  # full(x) has x in every lane
 full_leaf = _filler(LEAF_ROWS)
-
-
-def _define_binary(function: Any, emit: Callable[..., Any], *, gives_mask: bool = False) -> None:
-    @type_callable(function)  # type: ignore[untyped-decorator]
-    def _(context: Any) -> Any:
-        def typer(left: Any, right: Any) -> Any:
-            if not isinstance(left, _Lanes):
-                return None
-            return _Lanes(types.boolean, left.count) if gives_mask else left
-
-        return typer
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes, kind = signature.args
-        right = _spread(context, builder, arguments[1], kind, lanes)
-        return emit(builder, lanes, arguments[0], right)
-
-    for right_type in (_Lanes, types.Number):
-        lower_builtin(function, _Lanes, right_type)(lower)
-
-
-def _arithmetic(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, lanes: _Lanes, left: Any, right: Any) -> Any:
-        if lanes.dtype in types.real_domain:
-            # Float64 is never fused, so that it rounds exactly as NumPy does.
-            flags = ["contract"] if lanes.dtype == types.float32 else []
-            return getattr(builder, f"f{name}")(left, right, flags=flags)
-        return getattr(builder, name)(left, right)
-
-    return emit
-
-
-def _comparison(symbol: str) -> Callable[..., Any]:
-    return lambda builder, lanes, left, right: _compare(builder, lanes, symbol, left, right)
-
-
-def _choice(symbol: str) -> Callable[..., Any]:
-    return lambda builder, lanes, left, right: builder.select(
-        _compare(builder, lanes, symbol, left, right), left, right
-    )
 
 
 def lesser(left: Vector, right: Any) -> Vector:
@@ -191,73 +126,92 @@ def greater(left: Vector, right: Any) -> Vector:
     """The larger of the two in each lane."""
 
 
-def _define_unary(function: Any, name: str) -> None:
-    @type_callable(function)  # type: ignore[untyped-decorator]
-    def _(context: Any) -> Any:
-        return lambda vector: vector if isinstance(vector, _Lanes) else None
-
-    @lower_builtin(function, _Lanes)  # type: ignore[untyped-decorator]
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        llvm_name = f"llvm.{name}.{_suffix(signature.return_type)}"
-        return _call(builder, llvm_name, arguments[0].type, arguments[0])
-
-
-_define_unary(abs, "fabs")
-_define_unary(np.sqrt, "sqrt")
-_define_binary(np.minimum, _choice("<"))
-_define_binary(lesser, _choice("<"))
-_define_binary(greater, _choice(">"))
+lanes.define_unary(abs, "fabs")
+lanes.define_unary(np.sqrt, "sqrt")
+lanes.define_binary(np.minimum, lanes.choice("<"))
+lanes.define_binary(lesser, lanes.choice("<"))
+lanes.define_binary(greater, lanes.choice(">"))
 for _name in ("add", "sub", "mul", "and_", "or_"):
-    _define_binary(getattr(operator, _name), _arithmetic(_name))
+    lanes.define_binary(getattr(operator, _name), lanes.arithmetic(_name))
 for _name, _symbol in {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "ge": ">="}.items():
-    _define_binary(getattr(operator, _name), _comparison(_symbol), gives_mask=True)
+    lanes.define_binary(getattr(operator, _name), lanes.comparison(_symbol), gives_mask=True)
 
 
-@_operation(lambda mask, chosen, otherwise: chosen)
+@operation(lambda mask, chosen, otherwise: chosen)
 def where(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """where(mask, vector, otherwise)"""
-    otherwise = _spread(context, builder, arguments[2], signature.args[2], signature.return_type)
-    return builder.select(arguments[0], arguments[1], otherwise)
+    mask, chosen, otherwise = arguments
+    otherwise = lanes.spread(context, builder, otherwise, signature.args[2], signature.return_type)
+    return builder.select(mask, chosen, otherwise)
 
 
-@_operation(lambda floats: _Lanes(types.int32, floats.count))
+@operation(lambda floats: Lanes(types.int32, floats.count))
 def bit_patterns(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """Float32 lanes read as int32. Floats that are not negative keep their order."""
     return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
 
 
+@operation(lambda integers: Lanes(types.float32, integers.count))
+def as_floats(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.sitofp(arguments[0], context.get_value_type(signature.return_type))
+
+
+@operation(lambda firsts, seconds: Lanes(types.int32, firsts.count))
+def as_pairs(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Two float vectors, cut toward 0 to int16, side by side in each int32 lane."""
+    kind = context.get_value_type(signature.return_type)
+    low, high = (builder.fptosi(floats, kind) for floats in arguments[:2])
+    return builder.or_(builder.and_(low, kind(0xFFFF)), builder.shl(high, kind(16)))
+
+
+@operation(lambda pairs, pair: pairs)
+def dot_pairs(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The dot product of each lane's pair of int16 with one such pair: one instruction on x86."""
+    pair = lanes.spread(context, builder, arguments[1], signature.args[1], signature.return_type)
+    size = 2 * pair.type.count
+    narrow, wide = ir.VectorType(ir.IntType(16), size), ir.VectorType(INT32, size)
+    sides = (builder.sext(builder.bitcast(side, narrow), wide) for side in (arguments[0], pair))
+    products = builder.mul(*sides)
+    return builder.add(*(lanes.pick(builder, products, range(at, size, 2)) for at in (0, 1)))
+
+
 # Across lanes
 
 
-@_operation(lambda vector, mask: vector)
-def compress(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """compress(vector, mask): the chosen lanes first, in order; anything in the others."""
-    vector, mask = arguments[:2]
-    name = f"llvm.experimental.vector.compress.{_suffix(signature.return_type)}"
-    return _call(builder, name, vector.type, vector, mask, vector.type(ir.Undefined))
+def _as_integer(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), INT64)
 
 
-@_operation(lambda mask: types.int64)
+@operation(lambda mask: types.int64)
+def bits(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """A mask as an integer, with lane 0 in the lowest bit."""
+    return _as_integer(builder, arguments[0])
+
+
+@operation(lambda mask: types.int64)
 def count(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """How many lanes of a mask are true."""
-    bits = builder.bitcast(arguments[0], ir.IntType(signature.args[0].count))
-    return builder.zext(builder.ctpop(bits), ir.IntType(64))
+    return builder.ctpop(_as_integer(builder, arguments[0]))
 
 
-def _reduction(emit: Callable[..., Any]) -> Any:
-    @_operation(lambda vector: vector.dtype)
+@operation(lambda floats, limit: types.boolean)
+def any_at_most(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """any_at_most(floats, limit) is `lowest(floats) <= limit`, in fewer steps."""
+    least = lanes.fold(builder, lanes.choice("<"), arguments[0], _REGISTER)
+    register = Lanes(signature.args[0].dtype, _REGISTER)
+    limit = lanes.spread(context, builder, arguments[1], signature.args[1], register)
+    within = _as_integer(builder, builder.fcmp_ordered("<=", least, limit))
+    return builder.icmp_unsigned("!=", within, INT64(0))
+
+
+def _reduction(emit: lanes.Emitter) -> Any:
+    @operation(lambda vector: vector.dtype)
     def reduce(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, lanes = arguments[0], signature.args[0]
-        while (half := vector.type.count // 2) > 0:
-            halves = [ir.VectorType(_INT32, half)(list(range(at, at + half))) for at in (0, half)]
-            vector = emit(
-                builder, lanes, *(builder.shuffle_vector(vector, vector, h) for h in halves)
-            )
-        return builder.extract_element(vector, _INT32(0))
+        return builder.extract_element(lanes.fold(builder, emit, arguments[0], 1), INT32(0))
 
     return reduce
 
 
-lowest = _reduction(_choice("<"))
-highest = _reduction(_choice(">"))
-total = _reduction(_arithmetic("add"))
+lowest = _reduction(lanes.choice("<"))
+highest = _reduction(lanes.choice(">"))
+total = _reduction(lanes.arithmetic("add"))

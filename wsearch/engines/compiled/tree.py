@@ -7,7 +7,7 @@ import numpy as np
 
 from wsearch.arrays import Floats, Ints, Ints32
 from wsearch.engines.compiled.jit import entry_point, inline, signed
-from wsearch.engines.compiled.leaves import Leaves, frozen, leaf_sq_distances, prefetch_leaf
+from wsearch.engines.compiled.leaves import Leaves, frozen, leaf_sq_distances, prefetch_axes
 from wsearch.engines.compiled.shortlist import (
     LANE_NUMBERS,
     Shortlists,
@@ -125,7 +125,7 @@ def _walk(
         child = signed(nodes.children[node, nearest & _CHILD_BITS])
         if child < 0:
             following = nodes.children[node, lowest(keys) & _CHILD_BITS]
-            prefetch_leaf(leaves, ~min(following, -1))
+            prefetch_axes(leaves, ~min(following, -1), signed(0), lists.queries.shape[1])
             sq_distances = leaf_sq_distances(leaves, ~child, lists.queries, lists.weights, slot)
             offer(lists, slot, leaves, ~child, sq_distances, batch)
             n_visited += 1

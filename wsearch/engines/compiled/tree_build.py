@@ -15,11 +15,11 @@ import numpy as np
 from wsearch.arrays import Floats, Floats32, Ints32
 from wsearch.engines.compiled.jit import entry_point, inline, signed
 from wsearch.engines.compiled.leaves import Leaves, aligned, allocate_leaves
-from wsearch.engines.compiled.shortlist import LANE_NUMBERS
+from wsearch.engines.compiled.shortlist import first_bits
 from wsearch.engines.compiled.simd import (
     LEAF_ROWS,
     WIDTH,
-    compress,
+    bits,
     count,
     full,
     greater,
@@ -28,6 +28,7 @@ from wsearch.engines.compiled.simd import (
     load_leaf,
     lowest,
     store,
+    store_chosen,
     total,
     where,
 )
@@ -145,13 +146,12 @@ def _partition(work: _Work, start: int, end: int, axis: int, cut: Any) -> int:
         beyond = load(columns, (column, end))  # Whole-vector stores spill over the end.
         middle, n_high = start, 0
         for at in range(start, end, WIDTH):
-            inside = load(LANE_NUMBERS, (0,)) < end - at
+            inside = first_bits(end - at)
             steering, values = load(columns, (axis, at)), load(columns, (column, at))
-            low, high = (steering <= cut) & inside, (full(cut) < steering) & inside
-            store(columns, (column, middle), compress(values, low))
-            store(spare, (n_high,), compress(values, high))
-            middle += count(low)
-            n_high += count(high)
+            low = bits(steering <= cut) & inside
+            high = inside ^ low
+            middle += store_chosen(columns, (column, middle), (values, low))
+            n_high += store_chosen(spare, (n_high,), (values, high))
         for at in range(0, n_high, WIDTH):
             store(columns, (column, middle + at), load(spare, (at,)))
         store(columns, (column, end), beyond)
