@@ -10,16 +10,17 @@ from wsearch.engines.points import Batch, Points
 
 NUMBA_START = 0.5  # Importing Numba and loading the cached loops
 FLAT_CALL = 1.5e-4  # The NumPy work around any FAISS search
-_CACHED_CELLS = 4_000_000  # Float32 cells that fit in the last-level cache
+FEWEST_SCREENED = 4  # Fewer queries do not repay preparing each leaf for the scan's screen.
+_CACHED_CELLS = 1_000_000  # Float32 cells that stay in the caches
 
 
 def flat_build_seconds(points: Points) -> float:
-    return 1e-4 + len(points) * _flat_width(points) * 2.5e-9
+    return 1e-4 + len(points) * _flat_width(points) * 3.7e-9
 
 
 def flat_query_seconds(points: Points, k: int) -> float:
-    ranking = (k + 6) * (2.5e-7 + points.n_axes * 1e-8)
-    return len(points) * (2.3e-9 + _flat_width(points) * 1e-10) + ranking
+    ranking = (k + 6) * (7e-7 + points.n_axes * 2e-8)
+    return len(points) * (4.7e-9 + _flat_width(points) * 9e-11) + ranking
 
 
 def _flat_width(points: Points) -> int:
@@ -28,23 +29,24 @@ def _flat_width(points: Points) -> int:
 
 
 def scan_build_seconds(points: Points) -> float:
-    return 1e-4 + points.values.size * 3e-9
+    return 1e-4 + points.values.size * 4.6e-9
 
 
 def scan_query_seconds(points: Points, batch: Batch, k: int) -> float:
-    screened = points.n_numbers if len(batch.weights) == 1 else 0
-    per_row = (points.n_axes + 3 - screened / 2) * 2.4e-11 + points.n_axes * 1.5e-10 / batch.size
-    return len(points) * per_row + _ranking_seconds(points.n_axes, k) * 4
+    screened = points.n_numbers if len(batch.weights) == 1 and batch.size >= FEWEST_SCREENED else 0
+    arithmetic = 1.6e-10 + screened * 1.6e-11 + (points.n_axes - screened) * 5.2e-11
+    fetching = points.n_axes * 1e-10 / batch.size
+    return len(points) * (arithmetic + fetching) + _ranking_seconds(points.n_axes, k) * 5
 
 
 def tree_build_seconds(points: Points) -> float:
-    return 3e-4 + len(points) * (1.2e-8 + points.n_axes * 5e-9)
+    return 2.5e-4 + len(points) * (1e-8 + points.n_axes * 1.2e-8)
 
 
 def tree_query_seconds(n_visited: float, leaves_shape: tuple[int, ...], k: int) -> float:
-    n_axes = leaves_shape[1]
-    per_axis = 6e-9 if math.prod(leaves_shape) < _CACHED_CELLS else 1.4e-8
-    return n_visited * (3e-8 + n_axes * per_axis) + _ranking_seconds(n_axes, k)
+    _, n_axes, leaf_rows = leaves_shape
+    per_axis = 1.3e-10 if math.prod(leaves_shape) < _CACHED_CELLS else 2.5e-10
+    return n_visited * leaf_rows * (1.25e-9 + n_axes * per_axis) + _ranking_seconds(n_axes, k)
 
 
 def _ranking_seconds(n_axes: int, k: int) -> float:

@@ -27,9 +27,8 @@ class Intervals:
         signs = self._signs(fit)
         self._centre, self._range = signs.mean(axis=0), (signs.min(axis=0), signs.max(axis=0) + 1)
         self._powers = _fit_powers(signs - self._centre, errors + 0.05 * errors.mean() + 1e-9)
-        order = np.argsort(
-            predicted.round(9), kind="stable"
-        )  # Rounding noise must not reorder ties.
+        # Rounding noise must not reorder ties.
+        order = np.argsort(predicted.round(9), kind="stable")
         self._predicted, self._scores = predicted[order], (errors / self._scales(fit))[order]
 
     def half_widths(self, fit: Fit, level: float) -> Floats:
@@ -42,7 +41,8 @@ class Intervals:
         return widths
 
     def _signs(self, fit: Fit) -> Floats:
-        return np.log(np.column_stack([fit.spread, fit.radius]) + self._floors)
+        signs: Floats = np.log(np.column_stack([fit.spread, fit.radius]) + self._floors)
+        return signs
 
     def _scales(self, fit: Fit) -> Floats:
         scales: Floats = np.exp((self._signs(fit).clip(*self._range) - self._centre) @ self._powers)

@@ -11,12 +11,11 @@ from wsearch.engines.compiled.leaves import Leaves, allocate_leaves, frozen, lea
 from wsearch.engines.compiled.screen import Screen, sift, take_limit, take_query
 from wsearch.engines.compiled.shortlist import Shortlists, finish, measure, offer, shortlists, start
 from wsearch.engines.compiled.simd import LEAF_ROWS
-from wsearch.engines.costs import scan_query_seconds
+from wsearch.engines.costs import FEWEST_SCREENED, scan_query_seconds
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.threads import run_in_chunks
 
 _TILE = 128
-_FEWEST_SCREENED = 4  # Fewer queries do not repay preparing each leaf for the screen.
 _LEAVES_AT_ONCE = 32
 
 
@@ -60,7 +59,7 @@ def _scan(
     waiting = screen.waiting
     for first in range(begin, end, _TILE):
         n_slots = min(_TILE, end - first)
-        screened = len(batch.weights) == 1 and n_slots >= _FEWEST_SCREENED
+        screened = len(batch.weights) == 1 and n_slots >= FEWEST_SCREENED
         for slot in range(n_slots):
             start(lists, slot, leaves, batch, first + slot)
             take_query(screen, lists, slot)
