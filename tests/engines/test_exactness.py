@@ -173,3 +173,14 @@ print([np.array_equal(each, found[0]) for each in found[1:]])
 """
     done = python(code, env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""})
     assert done.stdout.strip() == "[True, True]"
+
+
+@pytest.mark.parametrize("engine", EXACT_ENGINES)
+@pytest.mark.parametrize("k", [1, 2, 10, 90])
+def test_large_groups_of_twins_beside_small_and_tied_ones(engine, k, rng):
+    rows = rng.permutation(np.r_[np.repeat([0.0, 2.0, 4.0], 100), 7, 7, 7])[:, None]
+    queries = np.array([[0.1], [1.0], [3.0], [3.9], [6.9]])
+    found = wsearch.build(rows).search(queries, k, engine=engine)
+    expected = np.argsort(abs(rows.T - queries), axis=1, kind="stable")[:, :k]
+    np.testing.assert_array_equal(found.positions, expected)
+    reference.assert_nearest(found, reference.distances(rows, queries), k)

@@ -1,5 +1,7 @@
 """Search one set of rows: drop the axes that no query uses, merge twins, and call the planner."""
 
+from functools import partial
+
 import numpy as np
 
 from wsearch.arrays import Bools, Floats
@@ -22,8 +24,10 @@ class View:
         self.planner = Planner(self.points, usual_weights[self.axes])
 
     def search(self, batch: Batch, k: int, options: Options) -> Neighbours:
-        found = self.planner.search(batch.project(self.axes), min(k, len(self.points)), options)
-        return self.twins.expand(found, k) if self.twins else found
+        batch = batch.project(self.axes)
+        if not self.twins:
+            return self.planner.search(batch, k, options)
+        return self.twins.search(partial(self.planner.search, options=options), batch, k)
 
 
 class Searcher:

@@ -1,13 +1,16 @@
 """Identical rows, searched once. A census of 250,000 people may hold only 350 distinct points."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from wsearch.arrays import Floats, Hashes, Ints
-from wsearch.engines.points import Neighbours
+from wsearch.engines.points import Batch, Neighbours
+
+Search = Callable[[Batch, int], Neighbours]
 
 _WORTH_COLLAPSING = 4  # Twins of the average row
 
@@ -64,11 +67,24 @@ class Twins:
         positions: Ints = self.members[places + np.arange(len(places))]
         return positions
 
-    def expand(self, nearest: Neighbours, k: int) -> Neighbours:
+    def search(self, nearest_groups: Search, batch: Batch, k: int) -> Neighbours:
+        """The k nearest rows. When groups are large, the nearest one usually holds them all."""
+        if k * len(self.sizes) > len(self.members):
+            return self._search_widely(nearest_groups, batch, k)
+        distances, groups = nearest_groups(batch, min(k, 2, len(self.sizes)))
+        positions = self.members.take(self.starts[groups[:, :1]] + np.arange(k), mode="clip")
+        found = Neighbours(np.repeat(distances[:, :1], k, axis=1), positions)
+        is_tied = (distances[:, 1:] == distances[:, :1]).any(axis=1)
+        if len(rest := np.flatnonzero(is_tied | (self.sizes[groups[:, 0]] < k))):
+            found.put(rest, self._search_widely(nearest_groups, batch.take(rest), k))
+        return found
+
+    def _search_widely(self, nearest_groups: Search, batch: Batch, k: int) -> Neighbours:
         """The k nearest rows, from the k nearest groups."""
-        found = Neighbours.allocate(len(nearest.distances), k)
+        nearest = nearest_groups(batch, min(k, len(self.sizes)))
+        found = Neighbours.allocate(batch.size, k)
         step = 20_000 // k + 1  # Keeps the temporaries in the cache.
-        for start in range(0, len(nearest.distances), step):
+        for start in range(0, batch.size, step):
             some = slice(start, start + step)
             found.put(some, self._expand(nearest.distances[some], nearest.positions[some], k))
         return found
