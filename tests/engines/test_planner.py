@@ -30,6 +30,14 @@ def test_width_alone_does_not_decide(caplog, rng):
     assert engines_used(caplog, wsearch.build(correlated), correlated[:5000]) == ["tree"]
 
 
+def test_repeated_batches_on_a_wide_table_come_to_repay_a_tree(caplog, rng):
+    rows = rng.normal(size=(200_000, 3)) @ rng.normal(size=(3, 10))
+    index = wsearch.build(rows)
+    index.search(rows[:1], engine="scan")
+    used = [engines_used(caplog, index, rows[:100])[0] for _ in range(30)]
+    assert (used[0], used[-1]) == ("scan", "tree")
+
+
 def test_callers_faiss_threads_are_left_alone(index):
     before = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(3)

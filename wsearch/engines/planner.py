@@ -93,6 +93,7 @@ class Planner:
         if points.n_axes > _ALWAYS_PRUNES:
             tree = batch.size * self._estimate_tree(batch, k)
             if tree + max(tree_build - self._rent, 0) > scan:
+                self._rent += max(scan - tree, 0)
                 choice = "scan", f"a tree skips too few rows on these {points.n_axes} axes"
         if batch.size < SMALL_BATCH or choice[0] == "tree":
             self._small_batch_choice = choice
@@ -110,7 +111,7 @@ class Planner:
         n_leaves, *leaf_shape = tree.leaves.coordinates.shape
         # Visits grow as a power of the size: near 0 when pruning works, near 1 when it fails.
         n_visited = tree.probe(batch, min(k, len(sample)))
-        n_visited *= every ** (math.log(n_visited) / math.log(n_leaves)) ** 2
+        n_visited *= every ** (math.log(n_visited) / math.log(n_leaves)) ** 4
         return costs.tree_query_seconds(n_visited, (n_leaves * every, *leaf_shape), k)
 
     @staticmethod
