@@ -4,12 +4,11 @@ No thread outlives the call, so an index survives `fork`. Chunks are short, so C
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 _LONGEST_CHUNK_SECONDS = 0.1
-_SHORTEST_CHUNK_SECONDS = 0.0002
+_SHORTEST_CHUNK_SECONDS = 0.0001
 _WORTH_THREADS_SECONDS = 0.0008  # Starting them costs a good part of this.
-_CHUNKS_PER_THREAD = 16  # Enough that no thread idles for long while another finishes.
 
 
 def run_in_chunks(
@@ -21,13 +20,9 @@ def run_in_chunks(
     multiple_of: int = 1,
 ) -> None:
     """Call `work` on slices that cover `range(n_items)`. `seconds_each` is a rough estimate."""
-    seconds = _LONGEST_CHUNK_SECONDS
     threads = threads if n_items * seconds_each > _WORTH_THREADS_SECONDS else 1
-    if threads > 1:
-        share = n_items * seconds_each / (threads * _CHUNKS_PER_THREAD)
-        seconds = min(max(share, _SHORTEST_CHUNK_SECONDS), seconds)
-    step = (int(seconds / seconds_each / multiple_of) + 1) * multiple_of
-    chunks = iter([slice(start, min(start + step, n_items)) for start in range(0, n_items, step)])
+    listed = list(_chunks(n_items, seconds_each, threads, multiple_of))
+    chunks = iter(listed)
     errors: list[BaseException] = []
 
     def drain() -> None:
@@ -37,7 +32,7 @@ def run_in_chunks(
         except BaseException as error:  # Ctrl-C too: the other threads must stop first.
             errors.append(error)
 
-    helpers = [threading.Thread(target=drain) for _ in range(min(threads, -(-n_items // step)) - 1)]
+    helpers = [threading.Thread(target=drain) for _ in range(min(threads, len(listed)) - 1)]
     for helper in helpers:
         helper.start()
     drain()
@@ -45,3 +40,14 @@ def run_in_chunks(
         helper.join()
     if errors:
         raise errors[0]
+
+
+def _chunks(n_items: int, seconds_each: float, threads: int, multiple_of: int) -> Iterator[slice]:
+    """Shorter toward the end, so that no thread idles for long while another finishes."""
+    start = 0
+    while start < n_items:
+        share = (n_items - start) * seconds_each / (2 * threads - 1)
+        seconds = min(max(share, _SHORTEST_CHUNK_SECONDS), _LONGEST_CHUNK_SECONDS)
+        end = start + (int(seconds / seconds_each / multiple_of) + 1) * multiple_of
+        yield slice(start, min(end, n_items))
+        start = end

@@ -1,5 +1,6 @@
 """A caller's queries, weights and filters, checked and encoded."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -79,7 +80,8 @@ def _as_matrix(schema: Schema, queries: Queries) -> Floats | None:
     if values.ndim != 2 or values.shape[1] != len(schema.space.names):
         return None
     flat = values.ravel()
-    return values if np.einsum("i,i", flat, flat) < limits.MAGNITUDE else None  # False for NaN too
+    size = math.hypot(*flat.tolist()) if len(values) == 1 else np.einsum("i,i", flat, flat)
+    return values if size < limits.MAGNITUDE else None  # False for NaN too
 
 
 def query_cells(
