@@ -136,7 +136,8 @@ def _read_sheet(path: Path, options: ReadOptions) -> Iterator[Table]:
     try:
         with CalamineWorkbook.from_path(path) as book:
             sheets = book.sheet_names
-            cells = book.get_sheet_by_index(0).to_python(skip_empty_area=False)
+            sheet = book.get_sheet_by_index(0, load_merged_cells=False)
+            cells = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"Cannot read {path}: {error}") from None
     if len(sheets) > 1:
