@@ -39,7 +39,8 @@ def transcript(block, folder):
     """The block's commands with what they print at a terminal."""
     text = ""
     for line in re.findall(r"^\$ (.*)", block, re.MULTILINE):
-        as_table = " --format table" if re.match("wsearch (query|predict|evaluate)", line) else ""
+        prints = re.match("wsearch (query|predict|evaluate)", line) and "--output" not in line
+        as_table = " --format table" if prints else ""
         text += f"$ {line}\n{run(['bash', '-c', line + as_table], folder)}"
     return text
 
