@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 SMALL_BATCH = 64  # Below this, planning with care costs more than it saves.
+_PATIENCE = 4  # Small jobs must lose this many Numba starts, as the first start also compiles.
 _ALWAYS_PRUNES = 8  # Axes. A wider tree prunes only if the columns are correlated.
 _SIMILAR_WEIGHTS = 8  # A tree suits weights whose ratios to its own span less than this.
 
@@ -78,7 +79,7 @@ class Planner:
         scan += 0 if "_scan" in vars(self) else costs.scan_build_seconds(points)
         tree_build = 0 if self._trees else costs.tree_build_seconds(points)
         start = _start_seconds()
-        rent = Planner._rent_without_numba if start else self._rent
+        rent = Planner._rent_without_numba / _PATIENCE if start else self._rent
 
         one_off = batch.size == 1 and self._rent == 0 and not self._trees
         if one_off or flat + rent < start + min(scan, tree_build):
