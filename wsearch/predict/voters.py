@@ -109,7 +109,7 @@ class LocalVoters:
                         else np.empty((*near.shape, 0)),
                     )
                     yield which, hood if is_plain else hood.nearest(k)
-            pending, m = np.concatenate(tied), 4 * m
+            pending, m = np.concatenate(tied), k + 8 * (m - k) + 8
 
     def _holds_all_ties(self, sq_distances: Floats, points: Ints, k: int) -> Bools:
         """Whether the first k rows lie clearly nearer than the last point found."""
