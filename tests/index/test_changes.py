@@ -98,6 +98,17 @@ def test_automatic_ids_are_never_reused(tmp_path):
     assert wsearch.load(tmp_path / "ix").records.values.tolist() == [[0, 9], [1, 2], [3, 4.5]]
 
 
+def test_ids_saved_with_a_point_answer_to_their_whole_numbers(tmp_path):
+    (tmp_path / "t.csv").write_text("id,x\n1.0,5\n2.0,6\n,9\n")
+    index = wsearch.build(tmp_path / "t.csv")
+    index.add(pd.DataFrame({"id": [2, 3], "x": [7, 20]}), replace=True)
+    assert index.records["x"].tolist() == [5, 7, 9, 20]
+    assert index.like(1, 1)["x"].tolist() == index.like("1.0", 1)["x"].tolist() == [7]
+    versions = wsearch.build(pd.DataFrame({"id": ["1", "1.0", "2"], "x": [1, 2, 3]}))
+    versions.remove("1.0")
+    assert versions.records["id"].tolist() == ["1", "2"]
+
+
 def test_new_ids_and_codes_keep_their_spelling(tmp_path):
     index = wsearch.build(
         pd.DataFrame(

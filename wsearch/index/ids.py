@@ -32,10 +32,21 @@ def numbered(records: pd.DataFrame, first: int) -> pd.DataFrame:
     return pd.concat([numbers, records], axis=1)
 
 
+def _without_points(ids: pd.Series) -> pd.Series:
+    """Whole numbers, if that is what the ids were before a program saved 42 as 42.0."""
+    if ids.dtype != "str" or not ids.str.endswith(".0").any():
+        return ids
+    if not ids.dropna().str.fullmatch(r"(0|[1-9][0-9]{0,14})(\.0)?").all():
+        return ids
+    whole = ids.str.removesuffix(".0").astype("Int64")
+    return whole if whole.dropna().is_unique else ids
+
+
 class Ids:
     """Finds rows by id. 42 and "42" are one id; 7 and "007" are not."""
 
     def __init__(self, stored: pd.Series) -> None:
+        stored = _without_points(stored)
         self._name, self._are_whole = stored.name, stored.dtype.kind in "iu"
         if not self._are_whole and stored.dtype != "str":
             stored = stored.astype(object).map(label_of, na_action="ignore").astype("str")
