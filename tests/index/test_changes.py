@@ -152,3 +152,25 @@ def test_added_cells_lose_nothing_and_whole_floats_are_whole(tmp_path):
         [1, 1, "10001", str(2**60 + 1)],
         [2, 1, "02134", "1.5"],
     ]
+
+
+def test_row_labels_are_not_mistaken_for_ids(caplog):
+    frame = pd.DataFrame({"x": [10, 20, 30, 40]})
+    assert wsearch.build(frame).get(frame.index[[1]])["x"].tolist() == [20]
+    assert "row numbers" not in caplog.text
+    filtered = frame[1:]
+    index = wsearch.build(filtered)
+    assert "row numbers" in caplog.text
+    with pytest.raises(wsearch.InputError, match="row labels"):
+        index.remove(filtered.index[filtered["x"] == 20])
+    with pytest.raises(wsearch.InputError, match="not a mask"):
+        index.remove(filtered["x"] == 20)
+    labelled = wsearch.build(filtered.rename_axis("id"))
+    labelled.remove(filtered.index.rename("id")[:1])
+    assert (len(index), labelled.records["x"].tolist()) == (3, [30, 40])
+
+
+def test_unknown_text_id_gets_a_suggestion():
+    index = wsearch.build(pd.DataFrame({"id": ["Human", "Horse"], "x": [1, 2]}))
+    with pytest.raises(wsearch.InputError, match="Did you mean 'Human'"):
+        index.like("human")

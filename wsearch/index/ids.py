@@ -1,13 +1,13 @@
 """Ids: checking that they are unique, and finding their rows."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from wsearch.arrays import Ints
 from wsearch.errors import InputError
-from wsearch.names import as_list, listing, quoted
+from wsearch.names import as_list, closest, listing, quoted
 from wsearch.table.cells import Table, label_of
 
 
@@ -45,8 +45,8 @@ def _without_points(ids: pd.Series) -> pd.Series:
 class Ids:
     """Finds rows by id. 42 and "42" are one id; 7 and "007" are not."""
 
-    def __init__(self, stored: pd.Series) -> None:
-        stored = _without_points(stored)
+    def __init__(self, stored: pd.Series, row_labels: pd.Index) -> None:
+        stored, self._row_labels = _without_points(stored), row_labels
         self._name, self._are_whole = stored.name, stored.dtype.kind in "iu"
         if not self._are_whole and stored.dtype != "str":
             stored = stored.astype(object).map(label_of, na_action="ignore").astype("str")
@@ -70,9 +70,21 @@ class Ids:
 
     def positions(self, ids: Any) -> Ints:
         """Of one id or of several, which must all exist."""
-        ids = as_list(ids)
-        positions = self.find(ids)
+        listed = as_list(ids)
+        positions = self.find(listed)
         if positions.min(initial=0) < 0:
-            unknown = (ids[place] for place in np.flatnonzero(positions < 0))
-            raise InputError(f"No row has the {self._name} {listing(unknown)}.")
+            self._refuse([listed[place] for place in np.flatnonzero(positions < 0)])
+        are_labels = isinstance(ids, pd.Index) and ids.name != self._name
+        if are_labels and not self._row_labels[positions].equals(ids):
+            raise InputError(
+                f"These are a DataFrame's row labels, which differ from {quoted(self._name)}. "
+                "Take the ids from index.records, or pass a list if these are ids."
+            )
         return positions
+
+    def _refuse(self, unknown: list[Any]) -> NoReturn:
+        if isinstance(unknown[0], bool | np.bool_):
+            raise InputError(f"Give ids, not a mask: index.records[mask][{quoted(self._name)}].")
+        guess = None if self._are_whole else closest(str(unknown[0]), self._lookup)
+        hint = f" Did you mean {quoted(guess)}?" if guess else ""
+        raise InputError(f"No row has the {self._name} {listing(unknown)}.{hint}")

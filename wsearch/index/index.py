@@ -210,7 +210,8 @@ def build(
     if definition.next_id is None:
         ids.check_unique(typed, definition.id)
     rows = fitted_rows(definition, typed)
-    rows = LocalRows(rows.schema.weighted(weights), rows.table, records.index)
+    labels = records.index if source.separator is None else None  # A file's are line numbers.
+    rows = LocalRows(rows.schema.weighted(weights), rows.table, labels)
     report_choices(rows.schema, chose_features=features is None)
     return Index(rows)
 

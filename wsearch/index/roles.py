@@ -97,6 +97,11 @@ def assign_roles(table: Table, wishes: Wishes) -> tuple[Definition, pd.DataFrame
     )
     if id_column is None:
         records = ids.numbered(records, 0)
+        if table.separator is None and not records.index.equals(pd.RangeIndex(len(records))):
+            logger.warning(
+                "Ids are row numbers from 0, not the DataFrame's labels. "
+                "To use those, pass frame.rename_axis('id')."
+            )
     return definition, records
 
 

@@ -93,7 +93,7 @@ class LocalRows:
 
     @cached_property
     def ids(self) -> Ids:
-        return Ids(self.table.frame[self.schema.definition.id])
+        return Ids(self.table.frame[self.schema.definition.id], self.row_labels)
 
     @cached_property
     def targets(self) -> Floats:
