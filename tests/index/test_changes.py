@@ -174,3 +174,11 @@ def test_unknown_text_id_gets_a_suggestion():
     index = wsearch.build(pd.DataFrame({"id": ["Human", "Horse"], "x": [1, 2]}))
     with pytest.raises(wsearch.InputError, match="Did you mean 'Human'"):
         index.like("human")
+
+
+def test_replacing_needs_ids():
+    frame = pd.DataFrame({"x": [1, 2, 3]})
+    index = wsearch.build(frame)
+    with pytest.raises(wsearch.InputError, match="no 'id' column"):
+        index.add(frame, replace=True)
+    assert len(index) == 3

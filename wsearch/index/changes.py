@@ -29,6 +29,11 @@ def with_added(
     definition, old = rows.schema.definition, rows.table.frame
     new = conform(definition, rows.schema.empty, table)
     limits.check("Rows", len(old) + len(new), limits.ROWS)
+    if replace_existing and definition.id not in new.columns:
+        raise InputError(
+            f"{new.source or 'The table'} has no {quoted(definition.id)} column to say which rows "
+            "it replaces. To append it, drop --replace. To start afresh from it, use build --force."
+        )
     if definition.next_id is not None:
         new, next_id = _numbered(new, definition.id, definition.next_id, rows)
         definition = replace(definition, next_id=next_id)
