@@ -1,5 +1,6 @@
 """Which stored rows a query may be matched with."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,6 +57,8 @@ def _checked_mask(given: Any, row_labels: pd.Index) -> Bools:
                 "Make it from index.records, or pass .to_numpy() if the order is right."
             )
         given = given.to_numpy(bool, na_value=False)
+    if isinstance(given, Mapping):
+        raise InputError("where takes conditions as text, like ['smoker=no', 'age>=40'].")
     mask = np.asarray(given)
     if mask.dtype != bool or mask.shape != (n_rows,):
         raise InputError(

@@ -20,6 +20,8 @@ from wsearch.table.record import Record
 logger = notice_logger(__name__)
 
 _OPERATOR = re.compile(r"<=|>=|!=|==|<>|=>|=<|=|<|>|\s+not\s+in\b|\s+in\b", re.IGNORECASE)
+_QUOTED = re.compile(r"""(?<!\w)(['"`]).*?\1(?!\w)""")
+_SECOND_CONDITION = re.compile(r"(\s(and|or)\s|[&|]).*([<>=]|\sin\s*[(\[])", re.IGNORECASE)
 _SYNONYMS = {"==": "=", "<>": "!=", "=>": ">=", "=<": "<="}
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -62,7 +64,7 @@ def _parse(condition: str, names: Names) -> tuple[str, str, list[str]]:
     column = names.find(lefts[split], f"the condition {quoted(condition)}")
     symbol, right = " ".join(split[0].lower().split()), condition[split.end() :].strip()
     symbol = _SYNONYMS.get(symbol, symbol)
-    if re.search(r" (and|or|&&?) .*[<>=]", right, re.IGNORECASE) and right == _unquote(right):
+    if _SECOND_CONDITION.search(_QUOTED.sub("x", right)):
         raise InputError(
             f"{quoted(condition)} holds two conditions. Give each its own --where, or use 'in'."
         )

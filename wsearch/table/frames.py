@@ -2,6 +2,7 @@
 
 import contextlib
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,8 @@ def _from_objects(column: pd.Series) -> pd.Series:
 
 def from_array(values: Any, options: ReadOptions) -> Table:
     """Columns are named by their place: "0", "1", and so on."""
+    if isinstance(values, Mapping):
+        raise InputError("A dict is not a table. Put one record in a list, or use a DataFrame.")
     if np.ma.is_masked(values):
         values = values.astype(np.float64).filled(np.nan)
     try:
