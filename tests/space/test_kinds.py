@@ -116,3 +116,9 @@ def test_transform_is_the_z_score_times_root_weight(people):
 def test_bad_definition_is_explained(people, options, message):
     with pytest.raises(wsearch.WsearchError, match=message):
         wsearch.build(people, **options)
+
+
+def test_a_level_goes_by_its_commonest_spelling():
+    frame = pd.DataFrame({"x": [1, 2, 3, 9], "y": ["ADELIE", "Adelie", "Adelie", "Gentoo"]})
+    predicted = wsearch.build(frame, target="y").predict({"x": 1}, k=2)
+    assert predicted["_prediction"].tolist() == ["Adelie"]

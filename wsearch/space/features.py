@@ -1,5 +1,6 @@
 """A kind fitted to a table. Each is scaled so that two random rows are 2 apart in delta^2."""
 
+import itertools
 import math
 from collections import Counter
 from dataclasses import dataclass
@@ -69,7 +70,7 @@ class CategoryFeature:
     """One axis of codes, however many levels there are. Codes follow the levels' sorted order."""
 
     kind: Kind
-    levels: dict[str, str]  # Folded, to the table's spelling
+    levels: dict[str, str]  # Folded, to the table's commonest spelling
     inverse_scales: list[float]
     n_blank: int
 
@@ -109,13 +110,15 @@ def fit_feature(kind: Kind, tolerance: float | None, each_part: EachPart) -> Fea
         counts = np.bincount(places + 1, minlength=len(labels) + 1)
         return list(zip(["", *labels], counts.tolist(), strict=True))
 
+    spelled: Counter[str] = Counter()
+    for label, count in itertools.chain(*each_part(count_levels)):
+        spelled[label] += count
     counts: Counter[str] = Counter()
     spellings: dict[str, str] = {}
-    for part in each_part(count_levels):
-        for label, count in part:
-            key = fold(label)
-            counts[key] += count
-            spellings.setdefault(key, label)
+    for label, count in spelled.most_common():
+        key = fold(label)
+        counts[key] += count
+        spellings.setdefault(key, label)
     n_blank = counts.pop("")
     limits.check(f"Levels of {quoted(kind.name)}", len(counts), limits.LEVELS)
     n_pairs = counts.total() ** 2
