@@ -119,3 +119,10 @@ def test_real_tables_need_no_options(package, name, target, n_features, left_out
 def test_bad_query_is_explained(index, ask, message):
     with pytest.raises(wsearch.InputError, match=message):
         ask(index)
+
+
+def test_a_weight_on_a_feature_that_the_query_lacks_is_noticed(index, caplog):
+    index.query({"age": 35}, weights={"age": 2, "height": 0})
+    assert "does nothing" not in caplog.text
+    index.query({"age": 35}, weights={"height": 3})
+    assert "no value for 'height'" in caplog.text

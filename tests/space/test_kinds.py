@@ -122,3 +122,8 @@ def test_a_level_goes_by_its_commonest_spelling():
     frame = pd.DataFrame({"x": [1, 2, 3, 9], "y": ["ADELIE", "Adelie", "Adelie", "Gentoo"]})
     predicted = wsearch.build(frame, target="y").predict({"x": 1}, k=2)
     assert predicted["_prediction"].tolist() == ["Adelie"]
+
+
+def test_na_as_a_target_label_is_noticed(caplog):
+    wsearch.build(pd.DataFrame({"x": [1, 2, 3], "y": ["a", "NA", "b"]}), target="y")
+    assert "'NA' in 'y' is a label" in caplog.text

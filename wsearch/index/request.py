@@ -15,12 +15,15 @@ from wsearch.errors import InputError
 from wsearch.index.schema import Schema
 from wsearch.index.scope import Scope
 from wsearch.names import Names, as_list, closest, listing, quoted
+from wsearch.notices import notice_logger
 from wsearch.space.weights import Weights, resolve_weights
 from wsearch.table.cells import Table
 from wsearch.table.conditions import group_rows
 from wsearch.table.options import ReadOptions
 from wsearch.table.read import is_path, read_table
 from wsearch.table.record import Record
+
+logger = notice_logger(__name__)
 
 Queries = Any  # A mapping for one query; a DataFrame, array, list of dicts or path for a batch
 Same = Sequence[str] | str | None
@@ -53,9 +56,10 @@ def read_request(
         check_complete(schema, cells, wanted)
         values, blank = space.encode(cells, wanted)
         if blank is not None:
-            in_force = np.multiply(
-                given, ~(blank[:1] if (blank == blank[0]).all() else blank), order="C"
-            )
+            blank = blank[:1] if (blank == blank[0]).all() else blank
+            in_force = np.multiply(given, ~blank, order="C")
+            if n_queries == 1:
+                _report_idle_weights(schema, given[0], blank[0])
     assert values is not None
     if np.count_nonzero(in_force) < in_force.size and not (compared := in_force.any(axis=1)).all():
         row = int(compared.argmin())
@@ -68,6 +72,12 @@ def read_request(
     if cells is None or not same_columns:
         return Request(batch, given, [(slice(None), scope)])
     return Request(batch, given, _groups(schema, cells, scope, same_columns))
+
+
+def _report_idle_weights(schema: Schema, given: Floats, blank: Bools) -> None:
+    for place in np.flatnonzero(blank & (given > 0) & (given != schema.weights)):
+        name = quoted(schema.space.names[place])
+        logger.warning("The query has no value for %s, so its weight does nothing.", name)
 
 
 def _as_matrix(schema: Schema, queries: Queries) -> Floats | None:

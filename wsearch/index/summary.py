@@ -60,6 +60,11 @@ def report_choices(schema: Schema, *, chose_features: bool) -> None:
         logger.warning("Features: %s.", listing(schema.space.names))
     for column, reason in schema.definition.left_out.items():
         logger.warning("Left out %s: %s.", quoted(column), reason)
+    if (target := schema.fitted_target) and "NA" in target.labels:
+        logger.warning(
+            "'NA' in %s is a label, and can be predicted. If it means unknown, empty those cells.",
+            quoted(target.name),
+        )
     for feature in schema.space.features:
         if not any(feature.inverse_scales):
             logger.warning("%s is %s.", quoted(feature.kind.name), _CONSTANT)
