@@ -77,8 +77,8 @@ class Ids:
         are_labels = isinstance(ids, pd.Index) and ids.name != self._name
         if are_labels and not self._row_labels[positions].equals(ids):
             raise InputError(
-                f"These are a DataFrame's row labels, which differ from {quoted(self._name)}. "
-                "Take the ids from index.records, or pass a list if these are ids."
+                "These are a DataFrame's row labels, which need not be its ids. "
+                "If they are, pass them as a list. If not, take the ids from index.records."
             )
         return positions
 
