@@ -33,7 +33,7 @@ def main():
         "Less the interpreter's, over the table",
     )
     for n_rows in (1_000_000, 10_000_000):
-        runs = [run(sys.executable, "-c", _JOB, n_rows).split() for _ in range(3)]
+        runs = [run(sys.executable, "-c", _JOB, n_rows).split() for _ in range(7)]
         build, search, peak, net = np.median(np.array(runs, float), axis=0)
         ratio = net / (n_rows * 64 / 2**20)
         row(f"{n_rows:,}", duration(build), duration(search), f"{peak:.0f} MB", f"{ratio:.2f}x")

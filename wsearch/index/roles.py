@@ -150,7 +150,7 @@ def _inferred(table: Table, name: str) -> pd.Series:
 def _why_unusable(name: str, series: pd.Series, *, declared_category: bool) -> str | None:
     if _SAVED_INDEX.fullmatch(name) and series.dtype.kind in "iu" and series.is_unique:
         return "a saved row index"
-    if not series.count():
+    if not (series.head().count() or series.count()):
         return "empty"
     if series.dtype != "str" or declared_category:
         return None
