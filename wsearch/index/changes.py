@@ -140,9 +140,8 @@ def _numbered(new: Table, column: str, next_id: int, rows: LocalRows) -> tuple[T
         )
     next_id = max(next_id, int(given[~blank].max(initial=-1)) + 1)
     given[blank] = next_id + np.arange(blank.sum())
-    return new.with_frame(new.frame.assign(**{column: given.astype(np.int64)})), next_id + int(
-        blank.sum()
-    )
+    numbered = new.frame.assign(**{column: given.astype(np.int64)})
+    return new.with_frame(numbered), next_id + int(blank.sum())
 
 
 def _joined(old: pd.DataFrame, new: pd.DataFrame, measured: set[str]) -> pd.DataFrame:

@@ -137,6 +137,5 @@ def _split(rows: LocalRows, seed: int, progress: Progress | None) -> tuple[Local
     untuned = replace(
         definition, weights=definition.before_tuning, settings=None, before_tuning=None
     )
-    return retuned(fitted_rows(untuned, training), definition.pinned, seed, progress)[
-        0
-    ], rows.table.take(held_out)
+    tuned, _ = retuned(fitted_rows(untuned, training), definition.pinned, seed, progress)
+    return tuned, rows.table.take(held_out)

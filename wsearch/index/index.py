@@ -145,10 +145,8 @@ class Index(Searchable):
     def _become(
         self, definition: Definition, records: pd.DataFrame, segments: tuple[Segment, ...]
     ) -> None:
-        self._predictor, self._segments = (
-            Predictor(fitted_rows(definition, Table(records))),
-            segments,
-        )
+        predictor = Predictor(fitted_rows(definition, Table(records)))
+        self._predictor, self._segments = predictor, segments
 
     def export(self, path: str | Path) -> None:
         """Write all stored records as CSV, TSV, JSON or Parquet, by the file's extension."""
