@@ -157,3 +157,9 @@ def test_answer_is_right_when_a_worker_dies_during_the_query(client, rng):
         os.kill(pids[busy[0]], signal.SIGKILL)
         assert not answer.done()
         np.testing.assert_array_equal(answer.result(120), wsearch.build(rows).search(rows[:20_000]))
+
+
+def test_ordering_filter_passes_over_a_shard_whose_text_is_all_blank(client):
+    rows = pd.DataFrame({"x": [1, 2, 3, 4], "day": [None, None, "2020-01-05", "2021-03-01"]})
+    index = wsearch.distributed.build(cut(rows, 2), client=client, features="x")
+    assert index.query({"x": 1}, where="day>2020-06-01")["x"].tolist() == [4]

@@ -40,6 +40,8 @@ def rows_where(
         kept = [level for rank, level in enumerate(order) if _ORDERINGS[symbol](rank, bound)]
         return _has_label(table, column, kept)
 
+    if table.sort_of(column) == "text" and symbol in _ORDERINGS and not filled.any():
+        return filled  # No cell shows whether the text is numbers or dates.
     if table.sort_of(column) == "text" and symbol not in _ORDERINGS:
         met = _has_label(table, column, literals)
         if not met.any():
