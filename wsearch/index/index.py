@@ -22,6 +22,7 @@ from wsearch.index.scope import Where
 from wsearch.index.searchable import Searchable, request_for
 from wsearch.index.summary import report_choices
 from wsearch.index.tuning import Tuning, retuned
+from wsearch.notices import notice_logger
 from wsearch.predict.tuning import Progress
 from wsearch.space.weights import Weights, resolve_weights
 from wsearch.storage.folder import Folder, Saved
@@ -31,6 +32,8 @@ from wsearch.table.options import Reading, ReadOptions
 from wsearch.table.read import Source, read_table
 from wsearch.table.write import in_parts, write_file
 from wsearch.turns import Turns
+
+logger = notice_logger(__name__)
 
 _MOST_SEGMENTS = 16
 
@@ -210,6 +213,11 @@ def build(
     rows = fitted_rows(definition, typed)
     labels = records.index if source.separator is None else None  # A file's are line numbers.
     rows = LocalRows(rows.schema.weighted(weights), rows.table, labels)
+    if definition.next_id is not None and not rows.row_labels.equals(rows.table.frame.index):
+        logger.warning(
+            "Ids are row numbers from 0, not the DataFrame's labels. "
+            "To use those, pass frame.rename_axis('id')."
+        )
     report_choices(rows.schema, chose_features=features is None)
     return Index(rows)
 

@@ -12,12 +12,9 @@ from wsearch.errors import InputError
 from wsearch.index import ids
 from wsearch.index.definition import Definition
 from wsearch.names import Names, as_list, listing, quoted
-from wsearch.notices import notice_logger
 from wsearch.space.kinds import Category, Date, Kind, Number, parse_kind
 from wsearch.space.weights import amount
 from wsearch.table.cells import Table
-
-logger = notice_logger(__name__)
 
 _IDENTIFIER = re.compile(r"(?i:(.*[\s_.-])?(id|uuid|guid)|id_.+|row_?names?)|.*[a-z](Id|ID)")
 _SAVED_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__|index|level_0")
@@ -97,11 +94,6 @@ def assign_roles(table: Table, wishes: Wishes) -> tuple[Definition, pd.DataFrame
     )
     if id_column is None:
         records = ids.numbered(records, 0)
-        if table.separator is None and not records.index.equals(pd.RangeIndex(len(records))):
-            logger.warning(
-                "Ids are row numbers from 0, not the DataFrame's labels. "
-                "To use those, pass frame.rename_axis('id')."
-            )
     return definition, records
 
 
