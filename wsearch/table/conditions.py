@@ -21,7 +21,8 @@ logger = notice_logger(__name__)
 
 _OPERATOR = re.compile(r"<=|>=|!=|==|<>|=>|=<|=|<|>|\s+not\s+in\b|\s+in\b", re.IGNORECASE)
 _QUOTED = re.compile(r"""(?<!\w)(['"`]).*?\1(?!\w)""")
-_SECOND_CONDITION = re.compile(r"(\s(and|or)\s|[&|]).*([<>=]|\sin\s*[(\[])", re.IGNORECASE)
+_JOINER = re.compile(r"\s(?:and|or)\s|[&|]", re.IGNORECASE)
+_COMPARISON = re.compile(r"[<>=]|\sin\s*[(\[]", re.IGNORECASE)
 _SYNONYMS = {"==": "=", "<>": "!=", "=>": ">=", "=<": "<="}
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -40,12 +41,13 @@ def rows_where(
         kept = [level for rank, level in enumerate(order) if _ORDERINGS[symbol](rank, bound)]
         return _has_label(table, column, kept)
 
-    if table.sort_of(column) == "text" and symbol in _ORDERINGS and not filled.any():
-        return filled  # No cell shows whether the text is numbers or dates.
-    if table.sort_of(column) == "text" and symbol not in _ORDERINGS:
+    is_text = table.sort_of(column) == "text"
+    if is_text and symbol not in _ORDERINGS:
         met = _has_label(table, column, literals)
         if not met.any():
             _explain_no_label(table, column, literals[0])
+    elif is_text and not filled.any():
+        return filled  # No cell shows whether the text is numbers or dates.
     else:
         cells, values = _comparable(table, column, literals, options)
         met = _ORDERINGS[symbol](cells, values[0]) if symbol in _ORDERINGS else cells.isin(values)
@@ -66,7 +68,8 @@ def _parse(condition: str, names: Names) -> tuple[str, str, list[str]]:
     column = names.find(lefts[split], f"the condition {quoted(condition)}")
     symbol, right = " ".join(split[0].lower().split()), condition[split.end() :].strip()
     symbol = _SYNONYMS.get(symbol, symbol)
-    if _SECOND_CONDITION.search(_QUOTED.sub("x", right)):
+    bare = _QUOTED.sub("x", right)
+    if (joiner := _JOINER.search(bare)) and _COMPARISON.search(bare, joiner.end()):
         raise InputError(
             f"{quoted(condition)} holds two conditions. Give each its own --where, or use 'in'."
         )
