@@ -58,7 +58,7 @@ def read_request(
         if blank is not None:
             blank = blank[:1] if (blank == blank[0]).all() else blank
             in_force = np.multiply(given, ~blank, order="C")
-            if n_queries == 1:
+            if n_queries == 1 and weights is not None:
                 _report_idle_weights(schema, given[0], blank[0])
     assert values is not None
     if np.count_nonzero(in_force) < in_force.size and not (compared := in_force.any(axis=1)).all():
