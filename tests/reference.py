@@ -25,6 +25,21 @@ def coordinates(frame, name, kind):
     return (np.log1p(values) if word == "log" else values)[:, None]
 
 
+def tame(values):
+    """Without the wild cells, found by trying every way to cut some off the two ends."""
+    ordered, n = np.sort(values), len(values)
+    most = max(n // 100, 1)
+    cuts = [(low, high) for low in range(most + 1) for high in range(most + 1 - low)]
+    ends = [((ordered == ordered[0]).sum(), 0), (0, (ordered == ordered[-1]).sum())]
+    for low, high in sorted(cuts + [cut for cut in ends if 2 * sum(cut) < n], key=sum)[::-1]:
+        if low + high in range(1, n):
+            first, last = ordered[low], ordered[n - high - 1]
+            gaps = [first - ordered[low - 1]] * bool(low) + [ordered[-high] - last] * bool(high)
+            if min(gaps) > 10 * (last - first) and len(set(ordered[low : n - high])) >= 10:
+                return ordered[low : n - high]
+    return values
+
+
 def sq_deltas(rows, queries, name, kind, scale=None):
     """(n_queries, n_rows), and 0 where the query is blank."""
     if kind == "category":
@@ -38,6 +53,8 @@ def sq_deltas(rows, queries, name, kind, scale=None):
     filled = stored[~blank]
     if not len(filled) or (filled == filled[0]).all():
         return np.zeros((len(queries), len(rows)))
+    if filled.shape[1] == 1:
+        filled = tame(filled[:, 0])[:, None]
     variance = filled.var(axis=0).sum()
     stored = np.where(blank[:, None], filled.mean(axis=0), stored)
     squares = ((stored[None] - asked[:, None]) ** 2).sum(axis=2) + blank * variance

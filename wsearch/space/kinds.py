@@ -1,6 +1,6 @@
 """The kinds of column. A kind says how cells become coordinates; `features` scales them.
 
-To add a kind, subclass `Measured`, write `coordinates`, and list it in `_KINDS`.
+To add a kind, subclass `Measured`, write `coordinates`, and list it in `KINDS`.
 """
 
 import math
@@ -54,6 +54,10 @@ class Measured(Kind):
         """The length, in coordinates, of 1 in the units that `scales` uses."""
         return 1.0
 
+    def cell_at(self, coordinate: float) -> str:
+        """The cell that has this coordinate, for a kind with one axis."""
+        return f"{coordinate:.15g}"
+
     def coordinates(self, cells: Cells) -> list[Floats]:
         """One array for each axis, all NaN where the cell is blank."""
         raise NotImplementedError
@@ -74,12 +78,20 @@ class Date(Measured):
     def unit(self) -> float:
         return 86_400.0
 
+    def cell_at(self, coordinate: float) -> str:
+        return (
+            str(np.datetime64(round(coordinate), "s")).replace("T", " ").removesuffix(" 00:00:00")
+        )
+
     def coordinates(self, cells: Cells) -> list[Floats]:
         return [cells.seconds(self.name)]
 
 
 class Log(Measured):
     word = "log"
+
+    def cell_at(self, coordinate: float) -> str:
+        return f"{math.expm1(coordinate):.12g}"
 
     def coordinates(self, cells: Cells) -> list[Floats]:
         values = cells.numbers(self.name)
@@ -151,13 +163,13 @@ class Geo(Measured):
         return [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
 
 
-_KINDS = {kind.word: kind for kind in (Number, Date, Category, Log, Ordinal, Cyclic, Geo)}
+KINDS = {kind.word: kind for kind in (Number, Date, Category, Log, Ordinal, Cyclic, Geo)}
 
 
 def parse_kind(name: str, text: str, columns: Names) -> Kind:
     """A kind from its written form, with its columns spelled as the table spells them."""
     word, _, rest = str(text).partition(":")
-    kind = _KINDS[Names(_KINDS).find(word, f"the kind of {quoted(name)}", noun="kind")]
+    kind = KINDS[Names(KINDS).find(word, f"the kind of {quoted(name)}", noun="kind")]
     arguments = tuple(part.strip() for part in rest.split(",")) if rest else ()
     if kind is Geo:
         return Geo(name, tuple(columns.find(column, "kinds") for column in arguments))

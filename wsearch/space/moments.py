@@ -5,14 +5,16 @@ A last-digit change in a scale can reorder nearly tied neighbours, so ordinary s
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from wsearch.arrays import Floats
 from wsearch.space.cells import Cells, EachPart
+from wsearch.space.wild_cells import Strays, find_strays
 
 _BLOCK = 1 << 15
+_ROUNDING = 8 * np.finfo(np.float64).eps  # What a few float64 operations can leave, relatively
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,40 @@ class Moments:
     n_blank: int
     low: float  # The range of the first coordinate
     high: float
+    n_filled: int
+    strays: Strays | None = None  # If they are wild, the means and the variance are without them.
 
 
 def measure(coordinates: Callable[[Cells], list[Floats]], each_part: EachPart) -> Moments:
     """`coordinates` gives one or more arrays for a part, all NaN in the same rows."""
+    whole = _moments(coordinates, each_part)
+    if len(whole.means) > 1 or not whole.variance:
+        return whole
 
+    def filled(cells: Cells) -> Floats:
+        return _filled(coordinates(cells))[0]
+
+    strays = find_strays(filled, each_part, whole.n_filled, whole.low, whole.high)
+    if strays is None or strays.core is None:
+        return replace(whole, strays=strays)
+    low, high = strays.core
+
+    def tame(cells: Cells) -> list[Floats]:
+        values = filled(cells)
+        return [values[(low <= values) & (values <= high)]]
+
+    core = _moments(tame, each_part)
+    return replace(whole, means=core.means, variance=core.variance, strays=strays)
+
+
+def _is_constant(extremes: Floats) -> bool:
+    """0.1 + 0.2 and 0.3 are one value. Two whole numbers are not."""
+    size = np.abs(extremes).max()
+    are_exact = size < 2**53 and not (extremes % 1).any()
+    return bool(np.ptp(extremes) <= (0 if are_exact else _ROUNDING * size))
+
+
+def _moments(coordinates: Callable[[Cells], list[Floats]], each_part: EachPart) -> Moments:
     def first_pass(cells: Cells) -> tuple[int, int, list[list[float]], list[list[float]]]:
         filled = _filled(coordinates(cells))
         ends = [[values.min(), values.max()] if len(values) else [] for values in filled]
@@ -37,8 +68,9 @@ def measure(coordinates: Callable[[Cells], list[Floats]], each_part: EachPart) -
     n_filled, n_blank = sum(counts), sum(sizes) - sum(counts)
     extremes = [np.concatenate(parts) for parts in zip(*ends, strict=True)]
     low, high = (extremes[0].min(), extremes[0].max()) if n_filled else (0.0, 0.0)
-    if n_filled == 0 or all(np.ptp(values) == 0 for values in extremes):
-        return Moments(np.array([values[:1].sum() for values in extremes]), 0.0, n_blank, low, high)
+    if n_filled == 0 or all(map(_is_constant, extremes)):
+        levels = np.array([values.min() if n_filled else 0.0 for values in extremes])
+        return Moments(levels, 0.0, n_blank, low, high, n_filled)
     means = np.array([math.fsum(np.concatenate(parts)) for parts in zip(*sums, strict=True)])
     means /= n_filled
 
@@ -47,7 +79,7 @@ def measure(coordinates: Callable[[Cells], list[Floats]], each_part: EachPart) -
         return [part for values, end, mean in triples for part in _partial_sums(values, end, mean)]
 
     variance = math.fsum(np.concatenate(each_part(second_pass))) / n_filled
-    return Moments(means, variance, n_blank, low, high)
+    return Moments(means, variance, n_blank, low, high, n_filled)
 
 
 def _filled(coordinates: list[Floats]) -> list[Floats]:
