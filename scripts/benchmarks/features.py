@@ -31,18 +31,11 @@ def mixed(label, frame, n_queries):
     rows, queries = tables.hold_out(frame, n_queries)
     queries = queries.dropna()
     index, (stored, asked) = wsearch.build(rows), one_hot(rows, queries)
-    searches = {
-        "FAISS (BLAS)": peers.faiss_flat(stored),
-        "scikit-learn": peers.scikit_learn(stored),
-    }
-    contenders = {name: lambda search=search: search(asked, K) for name, search in searches.items()}
+    searches = {name: build(stored) for name, build in peers.able(stored).items()}
+    ours = peers.searcher(index)
     for _ in range(3):
-        peers.searcher(index)(queries, K)
-    seconds, results = race(
-        {"wsearch": lambda: peers.searcher(index)(queries, K), **contenders}, rounds=3, warm=False
-    )
-    check_distances(results)
-    versus(label, seconds, len(queries))
+        ours(queries, K)
+    versus(label, peers.race_searches(ours, queries, searches, asked, K, rounds=3), len(queries))
 
 
 def filtered(label, values, n_queries):

@@ -1,7 +1,5 @@
 """The exact peers. Each is built on z-scored rows and maps queries to distances."""
 
-import copy
-
 import faiss
 import napf
 import numpy as np
@@ -50,47 +48,52 @@ FLAT = {"FAISS (BLAS)": faiss_flat, "FAISS (direct)": lambda rows: faiss_flat(ro
 ALL = TREES | FLAT | {"scikit-learn": scikit_learn}
 
 
+def able(rows, peers=ALL):
+    """pykdtree takes at most 127 columns."""
+    return {
+        name: build for name, build in peers.items() if name != "pykdtree" or rows.shape[1] < 128
+    }
+
+
+def race_searches(ours, queries, searches, scaled, k, *, rounds=7):
+    """Seconds for `ours(queries, k)` and for the best of the peers' `searches` on `scaled`.
+
+    All peers answer a trial batch, and are checked. Any that takes over 2.5 times as long as
+    the fastest, or answers wrongly, sits out the full batch.
+    """
+    few = slice(_TRIAL_QUERIES)
+    trial = {name: lambda s=search: s(scaled[few], k) for name, search in searches.items()}
+    seconds, results = race(trial, rounds=1, warm=False)
+    truth = ours(queries[few], k)
+    right = {name: seconds[name] for name in trial if agree(results[name], truth)}
+    assert "cKDTree" in right or "cKDTree" not in trial, "wsearch and cKDTree disagree"
+    best = [name for name in right if right[name] < 2.5 * min(right.values()) + 2e-4]
+    contenders = {name: lambda name=name: searches[name](scaled, k) for name in best}
+    ours(queries, k)
+    seconds, results = race(
+        {"wsearch": lambda: ours(queries, k), **contenders}, rounds=rounds, warm=False
+    )
+    for name in [name for name in best if not agree(results[name], results["wsearch"])]:
+        assert name != "cKDTree", "wsearch and cKDTree disagree"
+        # This peer is not exact here, so race again without it.
+        others = {each: search for each, search in searches.items() if each != name}
+        return race_searches(ours, queries, others, scaled, k, rounds=rounds)
+    return seconds
+
+
 class Field:
     """Peers built on one table, with its weights baked in. They are not charged for scaling."""
 
     def __init__(self, rows, weights=1.0, peers=ALL):
         self._mean, self._stretch = rows.mean(axis=0), np.sqrt(weights) / rows.std(axis=0)
-        able = {
-            name: build
-            for name, build in peers.items()
-            if name != "pykdtree" or rows.shape[1] < 128
-        }
-        self._searches = {name: build(self._scaled(rows)) for name, build in able.items()}
+        scaled = self._scaled(rows)
+        self._searches = {name: build(scaled) for name, build in able(rows, peers).items()}
 
     def _scaled(self, values):
         return np.ascontiguousarray(((values - self._mean) * self._stretch)[:, self._stretch > 0])
 
     def race(self, ours, queries, k, *, rounds=7):
-        """Seconds for `ours(queries, k)` and for the best peers.
-
-        All peers answer a trial batch, and are checked. Any that takes over 2.5 times as long as
-        the fastest, or answers wrongly, sits out the full batch.
-        """
-        scaled, few = self._scaled(queries), slice(_TRIAL_QUERIES)
-        trial = {
-            name: lambda s=search: s(scaled[few], k) for name, search in self._searches.items()
-        }
-        seconds, results = race(trial, rounds=1, warm=False)
-        truth = ours(queries[few], k)
-        right = {name: seconds[name] for name in trial if agree(results[name], truth)}
-        assert "cKDTree" in right or "cKDTree" not in trial, "wsearch and cKDTree disagree"
-        best = [name for name in right if right[name] < 2.5 * min(right.values()) + 2e-4]
-        contenders = {name: lambda name=name: self._searches[name](scaled, k) for name in best}
-        ours(queries, k)
-        seconds, results = race(
-            {"wsearch": lambda: ours(queries, k), **contenders}, rounds=rounds, warm=False
-        )
-        for name in [name for name in best if not agree(results[name], results["wsearch"])]:
-            assert name != "cKDTree", "wsearch and cKDTree disagree"
-            others = copy.copy(self)  # This peer is not exact here, so race again without it.
-            others._searches = {each: s for each, s in self._searches.items() if each != name}
-            return others.race(ours, queries, k, rounds=rounds)
-        return seconds
+        return race_searches(ours, queries, self._searches, self._scaled(queries), k, rounds=rounds)
 
 
 def searcher(index, **options):
