@@ -11,6 +11,10 @@ class InputError(WsearchError, ValueError):
     """A table, query, weight or option that cannot be used as given."""
 
 
+class KeywordError(InputError, TypeError):
+    """A keyword argument that the call does not have."""
+
+
 class StorageError(WsearchError):
     """A file or index that cannot be read or written."""
 

@@ -10,6 +10,9 @@ import pandas as pd
 
 from wsearch.errors import InputError, require_extra
 from wsearch.index.index import Index, build
+from wsearch.table.arrow import is_stream
+from wsearch.table.options import ReadOptions
+from wsearch.table.read import read_table
 
 require_extra("sklearn", "sklearn")
 
@@ -20,6 +23,12 @@ from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data  # noqa: E402
 
 _ROW, _TARGET = "<row>", "<target>"
+
+
+def _check_answered(answered: Any) -> None:
+    """Arrays of labels and of row numbers have no room for a blank."""
+    if not answered.all():
+        raise InputError(f"Row {answered.argmin()} of X has nothing to compare: it is all blank.")
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -33,6 +42,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
+        if is_stream(X):
+            X = read_table(X, ReadOptions()).frame
         if isinstance(X, pd.DataFrame):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
@@ -114,11 +125,13 @@ class WeightedNeighbors(_Estimator):
         }
         if X is None:
             found = self.index_.like(range(self.n_samples_fit_), k, **options)
+            _check_answered(np.isin(np.arange(self.n_samples_fit_), found["_query"]))
             distances, rows = (
                 found[name].to_numpy().reshape(-1, k) for name in ("_distance", _ROW)
             )
         else:
             distances, rows = self.index_.search(self._queries(X), k, **options)
+        _check_answered(rows[:, 0] >= 0)
         return (distances, rows) if return_distance else rows
 
     def kneighbors_graph(
@@ -213,8 +226,9 @@ class NadarayaWatsonClassifier(ClassifierMixin, _NadarayaWatson):  # type: ignor
         return self._fit(X, codes, "category")
 
     def predict(self, X: Any) -> Any:
-        codes = self._predict(X)["_prediction"].to_numpy()
-        return self.classes_[codes]
+        codes = self._predict(X)["_prediction"]
+        _check_answered(codes.notna().to_numpy())
+        return self.classes_[codes.to_numpy()]
 
     def predict_proba(self, X: Any) -> Any:
         return self._predict(X)[[f"_p_{code}" for code in range(len(self.classes_))]].to_numpy(

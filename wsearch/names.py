@@ -1,8 +1,9 @@
 """Matching what users type against column names and category levels."""
 
 import difflib
+import itertools
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from wsearch.errors import InputError
@@ -36,11 +37,22 @@ def listing(names: Iterable[object]) -> str:
     return ", ".join(shown[:_MOST_LISTED]) + more
 
 
+def option(name: str, value: object = ...) -> str:
+    """An option as a message names it, in Python's words. The command line rewrites it."""
+    return f"`{name}={'' if value is ... else repr(value)}`"
+
+
 def as_list(given: Any) -> list[Any]:
     """One name or id, several, or None, as a list."""
     if isinstance(given, str) or not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0:
         return [] if given is None else [given]
     return list(given)
+
+
+def distinct_name(name: str, taken: Container[str]) -> str:
+    """`name`, or else the first of `name.1`, `name.2` and so on that is free."""
+    candidates = (f"{name}.{number}" if number else name for number in itertools.count())
+    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def counted(count: int, noun: str) -> str:

@@ -19,7 +19,7 @@ from .harness import WSEARCH, duration, heading, row
 @contextmanager
 def serving(folder):
     with subprocess.Popen(
-        [WSEARCH, "serve", folder, "--port", "0"], stdout=subprocess.PIPE, text=True
+        [WSEARCH, "serve", folder, "--port", "0", "--no-token"], stdout=subprocess.PIPE, text=True
     ) as server:
         try:
             yield int(server.stdout.readline().rstrip("/\n").rpartition(":")[2])

@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from rich.cells import cell_len
 import wsearch
 from tests.conftest import WSEARCH, python
 from wsearch.cli import batches
+from wsearch.table import decoding
 
 pytestmark = pytest.mark.usefixtures("folder")
 QUERY = ["age=35", "height=172", "weight=68"]
@@ -137,6 +140,64 @@ def test_table_shows_the_query_lines_up_wide_text_and_acts_on_nothing(cli):
     assert len({cell_len(line) for line in lines[3:]}) == 1
 
 
+def test_several_likes_and_chosen_columns(cli, index):
+    found = frame(cli("query", "ix", "--like", "100", "--like", "200", "--columns", "id,age"))
+    assert list(found) == ["_query", "_query_id", "_rank", "_distance", "id", "age"]
+    assert found.groupby("_query_id")["id"].agg(list)[200] == index.like(200)["id"].tolist()
+
+
+def test_reading_options_and_the_flags_that_messages_name(cli):
+    Path("t.data").write_text("1.5  7 a\n-200 8\tb\n 2.5 9 a\n")
+    assert "--separator space" in cli("build", "t.data", fails=True).stderr
+    assert "--no-header" in cli("build", "t.data", "--separator", "space", fails=True).stderr
+    cli("build", "t.data", "--separator", "space", "--no-header", "--missing", "-200")
+    assert cli("export", "indexes/t").stdout.split()[:3] == ["id,0,1,2", "0,1.5,7,a", "1,,8,b"]
+
+
+def test_query_numbers_lead_to_the_rows_of_the_file(cli):
+    Path("q.csv").write_text("age,height,weight\n30,170,70\n\n,,\n-,-,-\n40,180,80\n\n")
+    done = cli("query", "ix", "-i", "q.csv", "-k", "1")
+    assert frame(done)["_query"].tolist() == [0, 4]
+    assert done.stderr.count("nothing to compare") == 1
+    assert "No row" not in done.stderr
+    predicted = frame(cli("predict", "ix", "-i", "q.csv"))["_prediction"]
+    assert predicted.notna().tolist() == [True, False, False, False, True]
+
+
+def test_a_long_query_file_has_one_order_of_day_and_month(cli, monkeypatch):
+    monkeypatch.setattr(decoding, "_BLOCK_BYTES", 64)
+    wsearch.build(pd.DataFrame({"d": pd.date_range("2021", periods=365)})).save("days")
+    unclear = "01/02/2021,x\n" * 30
+    Path("q.csv").write_text(f"d,t\n{unclear}25/12/2021,x\n{unclear}")
+    assert set(frame(cli("query", "days", "-i", "q.csv", "-k", "1"))["d"]) == {
+        "2021-02-01",
+        "2021-12-25",
+    }
+    Path("q.csv").write_text(f"d,t\n25/12/2021,x\n{unclear}12/25/2021,x\n")
+    assert "line 33" in cli("query", "days", "-i", "q.csv", fails=True).stderr
+
+
+def test_stdout_that_lacks_unicode_or_room():
+    Path("t.csv").write_text("名,x\na,1\nb,2\n", "utf-8")
+    done = subprocess.run(
+        [*WSEARCH, "build", "t.csv"],
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+    )
+    assert (done.returncode, b"\\u540d" in done.stdout) == (0, True)
+    command = f"ulimit -f 4; {shlex.join(WSEARCH)} export ix > out.csv"
+    done = subprocess.run(
+        ["bash", "-c", command], env=os.environ | {"PYTHONUNBUFFERED": "1"}, capture_output=True
+    )
+    assert (done.returncode, b"File too large" in done.stderr) == (1, True)
+
+
+def test_local_cluster_is_not_started_for_a_csv(cli):
+    done = cli("query", "people.csv", *QUERY, "--scheduler", "local")
+    assert "No cluster" in done.stderr
+    assert done.stdout == cli("query", "ix", *QUERY).stdout
+
+
 def test_verbose_gives_the_engine_and_reason(cli):
     assert "Engine: faiss (too small" in cli("query", "ix", *QUERY, "--verbose").stderr
     assert "Engine: scan (asked for)" in cli("query", "ix", *QUERY, "-v", "--engine", "scan").stderr
@@ -166,7 +227,11 @@ def test_verbose_gives_the_engine_and_reason(cli):
         ("predict people.csv age=1", "--target"),
         ("remove ix 9999", "9999"),
         ("add . people.csv", "not an index"),
-        ("serve ix --host 0.0.0.0", "--token"),
+        ("serve ix --host 0.0.0.0 --no-token", "needs a token"),
+        ("query ix sex=male", "use --where."),
+        ("query ix age=old", "pass --missing old."),
+        ("build people.csv --missing agee=0", "Did you mean 'age'"),
+        ("query ix age=1 --columns hieght", "Did you mean 'height'"),
     ],
 )
 def test_mistake_gets_one_message_and_changes_nothing(cli, folder, command, message):

@@ -1,5 +1,6 @@
 """A real cluster of worker processes, on loopback."""
 
+import gc
 import io
 import os
 import signal
@@ -120,8 +121,10 @@ def test_shards_stay_warm(pair):
 
 
 def test_ids_must_be_unique_across_partitions(client, people):
+    repeated = cut(pd.concat([people, people[6:7]]), 300)
+    assert wsearch.distributed.build(repeated, client=client).id == "row"
     with pytest.raises(wsearch.InputError, match="'7' is on more than one row"):
-        wsearch.distributed.build(cut(pd.concat([people, people[6:7]]), 300), client=client)
+        wsearch.distributed.build(repeated, client=client, id="id")
 
 
 def test_command_line(client, folder, people, cli):
@@ -143,6 +146,47 @@ def test_command_line(client, folder, people, cli):
         cli("query", "parts", "age=35", "--scheduler", "local").stdout
         == cli("query", "ix", "age=35").stdout
     )
+
+
+def test_labels_wild_cells_and_date_order_are_the_whole_tables(client, rng):
+    days = ["01/02/2021"] * 299 + ["25/12/2021"]
+    rows = pd.DataFrame(
+        {"d": days, "x": np.r_[rng.normal(size=298), 1e6, 2e6]}, index=range(900, 300, -2)
+    )
+    pair = wsearch.distributed.build(cut(rows, 100, 299), client=client), wsearch.build(rows)
+    assert_same(pair, "query", rows)
+    lazy = pair[0].query(cut(rows, 100, 299), 1).compute()
+    assert lazy["id"].tolist() == rows.index.tolist()
+
+
+def test_a_result_keeps_its_shards(client, people):
+    index = wsearch.distributed.build(cut(people, 300), client=client, target="systolic_bp")
+    future = client.compute(index.predict(cut(people, 100, 200), k=3))
+    del index
+    gc.collect()
+    assert future.result(120)["_prediction"].count() == 600
+
+
+def lose_all_workers(client):
+    pids = client.run(os.getpid)
+    for pid in pids.values():
+        os.kill(pid, signal.SIGKILL)
+    while pids.keys() & client.scheduler_info()["workers"].keys():
+        time.sleep(0.05)
+    client.wait_for_workers(2)
+
+
+def test_rows_that_changed_are_never_read_again_unnoticed(client, folder, people):
+    people.to_parquet("t.parquet")
+    built = wsearch.distributed.build("t.parquet", client=client)
+    loaded = wsearch.distributed.load("ix", client=client)
+    people[::-1].to_parquet("t.parquet", index=False)
+    with wsearch.edit("ix") as index:
+        index.remove(1)
+    lose_all_workers(client)
+    for index in (built, loaded):
+        with pytest.raises(wsearch.StorageError, match="changed"):
+            index.query({"age": 30})
 
 
 def test_answer_is_right_when_a_worker_dies_during_the_query(client, rng):

@@ -154,20 +154,27 @@ def test_added_cells_lose_nothing_and_whole_floats_are_whole(tmp_path):
     ]
 
 
-def test_row_labels_are_not_mistaken_for_ids(caplog):
-    frame = pd.DataFrame({"x": [10, 20, 30, 40]})
-    assert wsearch.build(frame).get(frame.index[[1]])["x"].tolist() == [20]
-    assert "row numbers" not in caplog.text
-    filtered = frame[1:]
-    index = wsearch.build(filtered)
+def test_a_frames_labels_are_its_ids(people, tmp_path):
+    frame = people.drop(columns="id")
+    old, young = frame[frame["age"] > 40], frame[frame["age"] <= 40]
+    wsearch.build(old).save(tmp_path)
+    index, label = wsearch.load(tmp_path), old.index[50]
+    assert index.get(label).iloc[0].tolist() == [label, *old.loc[label]]
+    index.add(young)
+    index.remove(young.index[:3])
+    assert set(index.records["id"]) == set(frame.index) - set(young.index[:3])
+    named = wsearch.build(old.set_axis([f"p{n}" for n in old.index]).rename_axis("who"))
+    assert (named.id, named.get(f"p{label}")["age"].item()) == ("who", old["age"][label])
+
+
+def test_labels_that_repeat_are_not_mistaken_for_ids(caplog):
+    frame = pd.DataFrame({"x": [10, 20, 30, 40]}, index=[1, 2, 1, 2])
+    index = wsearch.build(frame)
     assert "row numbers" in caplog.text
     with pytest.raises(wsearch.InputError, match="row labels"):
-        index.remove(filtered.index[filtered["x"] == 20])
+        index.remove(frame.index[frame["x"] == 20])
     with pytest.raises(wsearch.InputError, match="not a mask"):
-        index.remove(filtered["x"] == 20)
-    labelled = wsearch.build(filtered.rename_axis("id"))
-    labelled.remove(filtered.index.rename("id")[:1])
-    assert (len(index), labelled.records["x"].tolist()) == (3, [30, 40])
+        index.remove(frame["x"] == 20)
 
 
 def test_unknown_text_id_gets_a_suggestion():

@@ -27,9 +27,9 @@ def test_stored_row_is_at_zero_from_itself(name, tmp_path):
     frame = pd.DataFrame({"c": COLUMNS[name], "comma": ["1,5", "2,5", "3,5"]})
     wsearch.build(frame).save(tmp_path)
     index = wsearch.load(tmp_path)
-    for query in (frame[:1], index.get(0).iloc[0], *[frame.iloc[0]] * (name != "bytes")):
+    for query in (frame[:1], index.get(0).iloc[0], frame.iloc[0]):
         assert index.query(query, 1).loc[0, ["id", "_distance"]].tolist() == [0, 0]
-    assert name not in ("object floats", "decimals") or index.records["c"][0] == 1.234
+    assert name not in ("object floats", "decimals") or index.records["c"][0] == COLUMNS[name][0]
 
 
 def test_masked_cells_are_blank():

@@ -66,6 +66,17 @@ def test_empty_batch(index, people):
     assert index.search(np.empty((0, 3)), 2).positions.shape == (0, 2)
 
 
+def test_a_row_with_nothing_to_compare_gets_no_answer(index, people, caplog):
+    queries = people[list(QUERY)][:3].mask(np.array([[False], [True], [False]]).repeat(3, 1))
+    pd.testing.assert_frame_equal(
+        index.query(queries).drop(columns="_query"),
+        index.query(people[:3:2]).drop(columns="_query"),
+    )
+    assert caplog.messages == ["Some queries have nothing to compare, so they get no answer."]
+    assert index.search(queries).positions[1].tolist() == [-1] * 5
+    assert index.predict(queries)["_prediction"].isna().tolist() == [False, True, False]
+
+
 def test_default_features_leave_out_identifiers_and_free_text(people, caplog):
     extra = {
         "Unnamed: 0": range(600),
@@ -113,6 +124,8 @@ def test_real_tables_need_no_options(package, name, target, n_features, left_out
         (lambda index: index.query(QUERY, engine="hnsw"), "Unknown engine"),
         (lambda index: index.query(QUERY, same="sex"), "own value"),
         (lambda index: index.search(np.ones((500_000, 3)), 600), "over the limit"),
+        (lambda index: index.query(QUERY, weigths={}), "'weigths'. Did you mean 'weights'"),
+        (lambda index: index.evaluate(banana=1), "no keyword 'banana'"),
         (lambda index: index.like(0), "No row has the id '0'"),
     ],
 )

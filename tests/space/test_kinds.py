@@ -22,7 +22,7 @@ def test_weight_four_makes_a_gap_count_double(index):
 
 
 def test_constant_column_adds_nothing_and_is_reported(caplog):
-    index = wsearch.build(pd.DataFrame({"same": [0.1] * 1000, "x": range(1000)}))
+    index = wsearch.build(pd.DataFrame({"same": [0.1] * 1000, "x": range(2, 1002)}))
     assert "'same' is constant" in caplog.text
     assert index.query({"same": 0.2, "x": 5}, 1)["_distance"][0] == 0
 
@@ -73,7 +73,47 @@ def test_scale_does_not_depend_on_row_order(values, random):
     scales = [
         wsearch.build(pd.DataFrame({"x": each})).info()["scale"][1] for each in (values, shuffled)
     ]
-    assert scales[0] == scales[1] == pytest.approx(np.std(values), rel=1e-9, abs=1e-6)
+    assert (
+        scales[0] == scales[1] == pytest.approx(np.std(reference.tame(values)), rel=1e-9, abs=1e-6)
+    )
+
+
+@given(
+    n_rows=st.sampled_from([9, 12, 150, 900]),
+    n_distinct=st.sampled_from([3, 10, 1000]),
+    strays=st.lists(
+        st.tuples(
+            st.sampled_from([-1e9, -40, -11, 10.5, 12, 300, 1e9]), st.sampled_from([1, 1, 3, 60])
+        ),
+        max_size=3,
+    ),
+)
+def test_wild_cells_do_not_set_the_scale(n_rows, n_distinct, strays):
+    values = np.r_[
+        np.arange(n_rows) % n_distinct / min(n_rows, n_distinct), *([v] * n for v, n in strays)
+    ]
+    values = np.random.default_rng(0).permutation(values)
+    scale = wsearch.build(pd.DataFrame({"x": values})).info()["scale"][1]
+    assert scale == pytest.approx(reference.tame(values).std())
+
+
+def test_a_typo_keeps_its_value_and_is_named(people, caplog):
+    typo = people.assign(weight=people["weight"].mask(people["id"] == 9, 375_000))
+    index = wsearch.build(typo)
+    assert "'375000'" in caplog.text
+    assert "missing='weight=375000'" in caplog.text
+    assert index.get(9)["weight"].item() == 375_000
+    assert index.like(1)["id"].tolist() == wsearch.build(people).like(1)["id"].tolist()
+
+
+def test_rounding_is_no_variation_but_whole_numbers_are():
+    frame = pd.DataFrame({"rate": [0.3, 0.1 + 0.2], "n": [10**15, 10**15 + 1]})
+    assert wsearch.build(frame).info()["scale"][1:].tolist() == [0, 0.5]
+
+
+def test_too_many_labels_are_refused_at_once():
+    with pytest.raises(wsearch.InputError, match="Labels of the target"):
+        wsearch.build(pd.DataFrame({"x": 1, "y": range(3000)}), target="y", kinds={"y": "category"})
 
 
 def test_transform_and_faiss_agree_with_the_reference():

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import wsearch
 from tests.conftest import MIXED_KINDS, mixed_table
+from wsearch.storage.manifest import FORMAT
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 
@@ -30,9 +31,14 @@ def test_saved_index_needs_no_source(tmp_path):
     pd.testing.assert_frame_equal(loaded.query(rows[:9]), index.query(rows[:9]), check_exact=True)
 
 
-def test_format_1_opens_whole():
-    index = wsearch.load(FIXTURES / "format-1")
-    expected = json.loads((FIXTURES / "format-1.json").read_text())
+@pytest.mark.parametrize("name", [f"format-{number}" for number in range(1, FORMAT + 1)])
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_every_format_opens_whole(name, saved_again, tmp_path):
+    index = wsearch.load(FIXTURES / name)
+    if saved_again:
+        index.save(tmp_path)
+        index = wsearch.load(tmp_path)
+    expected = json.loads((FIXTURES / f"{name}.json").read_text())
     assert (len(index), index.weights, index.settings.k) == tuple(expected["rows, weights, k"])
     assert index.records.count().to_dict() == expected["filled cells"]
     found = index.like(3)
@@ -42,7 +48,7 @@ def test_format_1_opens_whole():
 
 def test_another_index_is_replaced_only_when_asked(folder, people):
     other, before = wsearch.build(people[:9]), contents("ix")
-    with pytest.raises(wsearch.StorageError, match="--force"):
+    with pytest.raises(wsearch.StorageError, match="overwrite=True"):
         other.save("ix")
     assert contents("ix") == before
     Path("ix/notes.txt").write_text("mine")
@@ -116,7 +122,7 @@ def test_damaged_index_can_be_rebuilt(folder, people):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda body: body.update(wsearch_format=2), "upgrade"),
+        (lambda body: body.update(wsearch_format=99), "upgrade"),
         (lambda body: body["segments"][0].update(file="../people.csv"), "own folder"),
         (lambda body: body["definition"]["features"][0].update(weight=9), "checksum"),
     ],
@@ -147,7 +153,7 @@ def test_reading_writes_nothing(folder):
 
 def test_records_without_a_manifest_are_replaced_only_when_asked(folder, people):
     Path("ix/manifest.json").unlink()
-    with pytest.raises(wsearch.StorageError, match="--force"):
+    with pytest.raises(wsearch.StorageError, match="overwrite=True"):
         wsearch.build(people).save("ix")
 
 

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,10 +67,47 @@ def test_no_match_is_empty_with_a_notice(index, caplog):
 
 def test_date_alone_stands_for_its_whole_day():
     times = pd.date_range("2021-03-01", periods=72, freq="h")
-    index = wsearch.build(pd.DataFrame({"height in cm": range(72), "at": times}))
+    index = wsearch.build(
+        pd.DataFrame({"height in cm": range(72), "at": times}), features="height in cm"
+    )
     assert (
         len(index.query({"height in cm": 0}, 99, where=["at<=2021-03-02", "height in cm>=8"])) == 40
     )
+
+
+@pytest.mark.parametrize(
+    ("where", "ids"),
+    [
+        ("d in 2022,2021-03", [0, 2]),
+        ("d in 2021-04-01,2022-06-01 10:00", [1, 2]),
+        ("b in 1700000000000000001,5.5", [0]),
+        ("b>1700000000000000001", [1]),
+        ("t>2020-01-01 00:00:00.000000001", [2]),
+        ("t=2020-01-01 00:00:00.000000001", [1]),
+        ("m<=12345678901234567.88", [0, 2]),
+        ("kept in 1.5,2", [0, 1]),
+    ],
+)
+def test_each_value_is_compared_at_its_own_precision(where, ids):
+    frame = pd.DataFrame(
+        {
+            "d": pd.to_datetime(["2021-03-31 23:00", "2021-04-01 09:00", "2022-06-01 10:00"]),
+            "b": [1700000000000000001, 1700000000000000002, 5],
+            "t": np.datetime64("2020-01-01", "ns") + np.arange(3),
+            "m": [Decimal("12345678901234567.88"), Decimal("12345678901234567.89"), Decimal(1)],
+            "kept": ["1.50", "2", "3"],
+            "x": 0,
+        }
+    )
+    assert wsearch.build(frame, features="x").query({"x": 0}, where=where)["id"].tolist() == ids
+
+
+def test_long_conditions_are_read_or_refused(index):
+    many = ",".join(f'"Made in k{n}"' for n in range(20_000))
+    assert len(index.like(1, where=f"sex in {many},male")) == 5
+    assert len(index.like(1, where=f"age{' ' * 20_000}>30")) == 5
+    with pytest.raises(wsearch.InputError, match="limit of 1,000,000"):
+        index.like(1, where=f"sex in {many * 4}")
 
 
 @pytest.mark.parametrize(

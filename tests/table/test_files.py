@@ -39,15 +39,6 @@ def dated(pattern):
     return lambda cell: pd.Timestamp(cell).strftime(pattern)
 
 
-@pytest.fixture
-def build(tmp_path):
-    def from_content(content, name="t.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return wsearch.build(tmp_path / name, **options)
-
-    return from_content
-
-
 SAME = {
     "BOM and CRLF": text(end="\r\n").encode("utf-8-sig"),
     "CR": text(end="\r"),
@@ -96,8 +87,7 @@ def test_variant_reads_as_the_clean_file(build, name, caplog):
     [
         ("", "is empty"),
         ("a,b\n", "no rows"),
-        ("a,a\n1,2\n", "More than one column"),
-        ("1.5,2.5\n3.5,1\n", "looks like data"),
+        ("1.5,2.5\n3.5,1\n", "header=False"),
         (text().replace("120.5", "big"), "line 5: 'big' in column 'area' is not a number"),
         (text().replace("120.5", "inf"), "line 5: 'inf' in column 'area' is not a finite"),
         (text().replace("1250300.5", "1,x"), "line 2: 7 fields"),
@@ -107,12 +97,12 @@ def test_variant_reads_as_the_clean_file(build, name, caplog):
         (text().replace("77000", '"77000'), "line 6: a quote"),
         (text().replace("2020-12-09", "2020-13-09"), "line 5.*not a date"),
         ('a,b\n"x\ny",1\nz,2\nw,3\nv,oops\n', "line 6: 'oops'"),
-        ("d,x\n01/02/2020,1\n03/04/2020,2\n", "column 'd'.*--date-format"),
-        ("a;b\n1.234;x\n2.500;y\n", "--decimal"),
-        ('a,b\n"1,234",x\n"2,500",y\n', "--decimal"),
+        ("d,x\n01/02/2020,1\n03/04/2020,2\n", "column 'd'.*date_format="),
+        ("a;b\n1.234;x\n2.500;y\n", "decimal="),
+        ('a,b\n"1,234",x\n"2,500",y\n', "decimal="),
         ("a,b\n$1,x\n€2,y\n", "line 3"),
-        (text().replace("鈴木 一郎", "x").encode("cp1252"), "--encoding"),
-        ("a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
+        (text().replace("鈴木 一郎", "x").encode("cp1252"), "encoding="),
+        ("a,b\n1,2\n".encode("utf-16-le"), "encoding="),
         ("a,b\n" + "x" * 200_000 + ",1\n", "limit"),
         (",".join(f"c{n}" for n in range(5000)) + "\n", "limit"),
     ],
@@ -135,7 +125,7 @@ def test_unclear_column_matters_only_when_used(build):
     index = build("d,x\n01/02/2020,1\n03/04/2020,2\n", features=["x"])
     assert index.query({"x": 1}, 1)["d"][0] == "01/02/2020"
     for condition in ("d>2020-01-01", "d=2020-02-01"):
-        with pytest.raises(wsearch.InputError, match="--date-format"):
+        with pytest.raises(wsearch.InputError, match="date_format="):
             index.query({"x": 1}, where=condition)
 
 
@@ -207,7 +197,7 @@ def test_csv_output_escapes_formulas_and_nothing_else(tmp_path):
 @given(
     cells=st.lists(st.text("ab,;\t\"'=-\r\n é1", min_size=1, max_size=6), min_size=1, max_size=8),
     number=st.floats(-1e50, 1e50),
-    suffix=st.sampled_from(["csv", "tsv", "json", "parquet"]),
+    suffix=st.sampled_from(["csv", "tsv", "json", "jsonl", "parquet"]),
 )
 def test_export_reads_back_exactly(tmp_path, cells, number, suffix):
     frame = pd.DataFrame({"t": cells, "x": number})
@@ -220,8 +210,8 @@ def test_export_reads_back_exactly(tmp_path, cells, number, suffix):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a\tb\n1.200 €\tx\n950 €\ty\n", "--decimal"),
-        ("a;b\nR$ 1.200;x\nR$ 950;y\n", "--decimal"),
+        ("a\tb\n1.200 €\tx\n950 €\ty\n", "decimal="),
+        ("a;b\nR$ 1.200;x\nR$ 950;y\n", "decimal="),
         ("a,b\n100 USD,x\n100 JPY,y\n", "not in USD"),
         ("a,b\n45%,x\n0.5,y\n", "no % sign"),
         ("d,x\n21-03-14,1\n21-04-23,2\n", "start or end with its year"),

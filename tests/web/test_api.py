@@ -68,6 +68,30 @@ def test_bad_request_gets_a_4xx_with_the_reason(client, path, body, status, mess
     assert message in reply.json()["detail"]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"queries": {"\\ud83d": 1}}',
+        '{"like": 1, "where": "sex=\\ud83d"}',
+        "[" * 99_999,
+        '{"like":' + "[" * 500 + "]" * 500 + "}",
+        '{"like": 1, "where": "sex in ' + "a" * 200_000 + '"}',
+    ],
+    ids=range(5),
+)
+def test_broken_json_is_refused(client, body):
+    reply = client.post("/api/query", content=body, headers={"Content-Type": "application/json"})
+    assert reply.status_code in (400, 422)
+    assert isinstance(reply.json()["detail"], str)
+
+
+def test_schema_describes_refusals_and_scripts_are_scripts(client, monkeypatch):
+    schema = client.get("/openapi.json").json()
+    assert "Refusal" in str(schema["paths"]["/api/query"]["post"]["responses"]["422"])
+    monkeypatch.setattr("starlette.responses.guess_type", lambda _: ("text/plain", None))
+    assert client.get("/app.js").headers["content-type"].startswith("text/javascript")
+
+
 def test_other_hosts_and_origins_get_nothing(client):
     assert client.get("/api/info", headers={"Host": "rebound.example"}).status_code == 400
     reply = client.get(
@@ -98,5 +122,8 @@ def test_server_binds_loopback_and_picks_up_changes(address, people, cli):
     assert address.startswith("http://127.0.0.1:")
     people[:1].assign(id=999, age=120).to_csv("more.csv", index=False)
     cli("add", "ix", "more.csv")
-    reply = httpx.post(f"{address}api/query", json={"queries": {"age": 120}}, trust_env=False)
+    root, _, token = address.partition("#token=")
+    request = {"url": f"{root}api/query", "json": {"queries": {"age": 120}}, "trust_env": False}
+    assert httpx.post(**request).status_code == 401
+    reply = httpx.post(**request, headers={"Authorization": f"bearer {token}"})
     assert reply.json()["results"][0]["id"] == 999

@@ -15,6 +15,7 @@ from wsearch.cli.options import (
     Searching,
     Values,
     parse_pairs,
+    split_names,
 )
 from wsearch.cli.sources import check_not_an_input, cluster, open_source
 from wsearch.errors import InputError
@@ -29,12 +30,15 @@ def query(
     *,
     k: Annotated[int, Option("-k", "--k", help="How many neighbours.")] = 5,
     like: Annotated[
-        str | None, Option(metavar="ID", help="Use this stored row as the query.")
+        list[str] | None, Option(metavar="ID", help="Use this stored row as the query.")
     ] = None,
     radius: Annotated[float | None, Option(help="The largest distance to return.")] = None,
     explain: Annotated[
         bool, Option("--explain", help="Show each feature's share of the distance.")
     ] = False,
+    shown: Annotated[
+        list[str] | None, Option("--columns", metavar="A,B", help="The stored columns to return.")
+    ] = None,
     searching: Searching,
     batching: Batching,
     columns: Columns,
@@ -58,13 +62,14 @@ def query(
     arguments: dict[str, Any] = (
         searching.arguments() | reading.arguments() | {"k": k, "radius": radius, "explain": explain}
     )
+    arguments["columns"] = shown and split_names(shown)
     with _opened(source, asked, arguments["weights"], batching, columns, reading) as (
         index,
         client,
     ):
         if like is not None:
             parts: Any = [index.like(like, **arguments)]
-            asked = to_records(index.get(like))[0]
+            asked = to_records(index.get(like))[0] if len(like) == 1 else {}
         elif asked:
             parts = [index.query(asked, **arguments)]
         else:
@@ -166,7 +171,7 @@ def _opened(
     check_not_an_input(batching.output, source, batching.input)
     by_position = any(name.isdecimal() for name in weights or ())
     used = [*asked, *(weights or ())] if asked and not by_position else None
-    with cluster(batching.scheduler) as client:
+    with cluster(batching.scheduler, source) as client:
         index = open_source(source, columns, reading, client=client, used=used)
         yield index, client
 

@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 from wsearch.cli.notices import progress_bar
 from wsearch.cli.options import Batching, Reading
 from wsearch.table.cells import Table
-from wsearch.table.options import ReadOptions
+from wsearch.table.date_order import in_one_order
 from wsearch.table.read import read_parts
 
 Answer = Callable[[Any, Table], pd.DataFrame]  # From an index and some queries
@@ -24,7 +25,10 @@ def answers(
 ) -> Iterator[pd.DataFrame]:
     source = str(batching.input)
     size = max(_CELLS_AT_ONCE // (min(max(rows_each, 1), len(index)) * (len(index.columns) + 3)), 1)
-    pieces = _pieces(source, ReadOptions(**reading.arguments()), size)
+    schema = index._predictor.rows.schema
+    options = replace(schema.reading(reading.arguments(), answers), keeps_places=True)
+    parts = in_one_order(read_parts(source, options), schema.date_columns)
+    pieces = _pieces(parts, size)
     work = functools.partial(_answer_piece, answer)
     if client:
         from wsearch.distributed.lazy import map_in_order
@@ -40,10 +44,10 @@ def answers(
             update(n_done, total)
 
 
-def _pieces(source: str, options: ReadOptions, size: int) -> Iterator[tuple[int, Table]]:
+def _pieces(parts: Iterator[Table], size: int) -> Iterator[tuple[int, Table]]:
     """Queries, and how many came before them."""
     n_before = 0
-    for part in read_parts(source, options):
+    for part in parts:
         for start in range(0, max(len(part), 1), size):
             yield n_before + start, part.take(slice(start, start + size))
         n_before += len(part)

@@ -76,7 +76,7 @@ def build(
     Folder(folder).check_writable(None, overwrite=force)
     given = parse_amounts(weights, "--weights")
     arguments: dict[str, Any] = columns.arguments() | reading.arguments() | {"weights": given}
-    with cluster(scheduler) as client:
+    with cluster(scheduler, table) as client:
         index = (
             wsearch.distributed.build(table, client=client, **arguments)
             if client
@@ -94,7 +94,7 @@ def info(folder: IndexFolder, format: FormatChoice = None, scheduler: Scheduler 
     \b
     wsearch info indexes/people
     """
-    with cluster(scheduler) as client:
+    with cluster(scheduler, folder) as client:
         _describe(
             wsearch.distributed.load(folder, client=client) if client else wsearch.load(folder),
             folder,
@@ -108,7 +108,7 @@ def _describe(index: Any, folder: Path, format: Format | None) -> None:
     summary = f"{folder}: {counted(len(index), 'row')}, {counted(len(index.features), 'feature')}"
     summary += f"; tuned: {index.settings}" if index.settings else ""
     if output.chosen(format) is Format.table:
-        print(inert(summary))
+        output.show_text(inert(summary))
     else:
         say(summary)
     output.emit([index.info()], format)
@@ -129,7 +129,7 @@ def add(
     from wsearch.table.options import ReadOptions
     from wsearch.table.read import read_table
 
-    new = read_table(table, ReadOptions(**reading.arguments()))
+    new = read_table(table, ReadOptions.given(reading.arguments(), add))
     with wsearch.edit(folder) as index:
         before = len(index)
         index.add(new, replace=replace, **reading.arguments())
@@ -153,7 +153,7 @@ def remove(folder: IndexFolder, ids: Annotated[list[str], Argument(metavar="ID..
 def export(
     folder: IndexFolder,
     file: Annotated[
-        Path | None, Argument(help="A .csv, .tsv, .json or .parquet file. Default: stdout.")
+        Path | None, Argument(help="Its extension gives the format. Default: stdout.")
     ] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="The same as FILE.")] = None,
     format: FormatChoice = None,
@@ -163,8 +163,14 @@ def export(
     \b
     wsearch export indexes/people everyone.csv
     """
-    from wsearch.cli.output import emit
-    from wsearch.table.write import in_parts
+    from wsearch.cli.output import check_format, emit
+    from wsearch.table.write import as_written, in_parts
 
     check_not_an_input(file or output, folder)
-    emit(in_parts(wsearch.load(folder).records), format, file or output)
+    index = wsearch.load(folder)
+    if path := file or output:
+        check_format(format, path)
+        index.export(path)
+    else:
+        spellings = {} if format is Format.json else index._rows.schema.definition.spellings
+        emit(in_parts(as_written(index.records, spellings)), format)

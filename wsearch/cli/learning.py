@@ -35,9 +35,11 @@ def tune(
     \b
     wsearch tune indexes/people --keep height > weights.json
     """
+    from wsearch.cli.output import show_text, writes_unicode
+
     with wsearch.edit(folder) as index:
         tune_and_report(index, split_names(keep or []), seed)
-    print(inert(json.dumps(index.weights, ensure_ascii=False)))
+    show_text(inert(json.dumps(index.weights, ensure_ascii=not writes_unicode())))
 
 
 def tune_and_report(index: Any, keep: list[str], seed: int) -> None:

@@ -1,13 +1,18 @@
 """Everything that goes to stderr: notices and progress."""
 
+import ast
+import contextlib
 import logging
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 # Control codes, and the marks that reorder text
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_OPTION = re.compile(r"(?<![^ ])`([a-z_]+)=(.*?)`(?![^ .,])")
+_FLAGS = {"kinds": "kind", "scales": "scale", "overwrite": "force"}
 
 
 def inert(text: str, *, keep: str = "") -> str:
@@ -16,7 +21,20 @@ def inert(text: str, *, keep: str = "") -> str:
 
 
 def say(message: str) -> None:
-    print(inert(message), file=sys.stderr)
+    print(inert(_OPTION.sub(_as_flag, message)), file=sys.stderr)
+
+
+def _as_flag(option: re.Match[str]) -> str:
+    """What `names.option` wrote for a Python user, as it is typed at a shell."""
+    flag = "--" + _FLAGS.get(option[1], option[1]).replace("_", "-")
+    with contextlib.suppress(ValueError, SyntaxError):
+        value = ast.literal_eval(option[2] or "True")
+        if isinstance(value, bool):
+            return flag if value else flag.replace("--", "--no-")
+        if isinstance(value, dict):
+            value = ",".join(f"{name}={each}" for name, each in value.items())
+        return f"{flag} {shlex.quote(str(value))}"
+    return option[0]
 
 
 class Notices(logging.Handler):

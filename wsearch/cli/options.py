@@ -1,6 +1,5 @@
 """The shared options, and the parsing of `name=value` arguments."""
 
-import json
 import logging
 from dataclasses import asdict, dataclass
 from enum import StrEnum
@@ -23,7 +22,7 @@ IndexFolder = Annotated[Path, Argument(metavar="INDEX", help="An index's folder.
 IndexOrTable = Annotated[str, Argument(metavar="INDEX", help="An index's folder, or a table file.")]
 TableFile = Annotated[
     str,
-    Argument(metavar="TABLE", help="CSV or TSV (also .gz, or - for stdin), Parquet, xlsx or JSON."),
+    Argument(metavar="TABLE", help="CSV (also .gz, or - for stdin), Parquet, Arrow, xlsx or JSON."),
 ]
 Values = Annotated[
     list[str] | None, Argument(metavar="[NAME=VALUE]...", help="The query.", show_default=False)
@@ -60,9 +59,21 @@ class Reading:
         None
     )
     skip_rows: Annotated[int | None, Option(help="The number of lines above the header.")] = None
+    no_header: Annotated[
+        bool, Option("--no-header", help="The first line is a record. Columns are 0, 1 and so on.")
+    ] = False
+    separator: Annotated[
+        str | None, Option(metavar="MARK", help="One character, tab, or space for any blanks.")
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        Option(metavar="[NAME=]CELL", help="Read this cell as blank, in all columns or in one."),
+    ] = None
+    sheet: Annotated[str | None, Option(help="A sheet's name, or its number from 1.")] = None
 
-    def arguments(self) -> dict[str, Any]:
-        return asdict(self)
+    def arguments(self) -> Any:
+        given = asdict(self)
+        return given | {"header": False} if given.pop("no_header") else given
 
 
 @dataclass
@@ -130,7 +141,12 @@ class Batching:
         str | None, Option("--input", "-i", metavar="FILE", help="A table of queries.")
     ] = None
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Write a .csv, .tsv, .json or .parquet file.")
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            help="Write a .csv, .tsv, .json, .jsonl, .parquet, .xlsx or .html file.",
+        ),
     ] = None
     format: FormatChoice = None
     scheduler: Scheduler = None
@@ -186,14 +202,13 @@ def _with_decimal_point(value: Any) -> Any:
 
 
 def _json_dict(text: str, what: str, *, is_inline: bool) -> dict[str, Any]:
+    from wsearch.table.json_text import parse_json
+
     try:
-        found = json.loads(text if is_inline else Path(text).read_bytes())
+        content = text if is_inline else Path(text).read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {text} for {what}: {error.strerror}.") from None
-    except ValueError as error:
-        raise InputError(
-            f'{quoted(text)} in {what} is not JSON like {{"height": 3}}: {error}'
-        ) from None
+    found = parse_json(content, f"{quoted(text)} in {what}")
     if not isinstance(found, dict):
         raise InputError(f'{quoted(text)} in {what} must hold a dict like {{"height": 3}}.')
     return found

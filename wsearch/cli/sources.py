@@ -6,20 +6,28 @@ from pathlib import Path
 from typing import Any
 
 import wsearch
+from wsearch.cli.notices import say
 from wsearch.cli.options import Columns, Reading
 from wsearch.errors import InputError, require_extra
 
 
 def is_table(source: str) -> bool:
+    from wsearch.table.parquet import is_parquet
+
     path = Path(source).expanduser()
     if path.is_dir():
-        return not (path / "manifest.json").exists() and any(path.rglob("*.parquet"))
+        return is_parquet(path)
     return source == "-" or path.exists()
 
 
 @contextmanager
-def cluster(scheduler: str | None) -> Iterator[Any]:
-    """A Dask client, or None if no scheduler is named."""
+def cluster(scheduler: str | None, source: str | Path) -> Iterator[Any]:
+    """A Dask client, or None if no scheduler is named or a local one could only do harm."""
+    from wsearch.table.parquet import is_parquet
+
+    if scheduler == "local" and is_table(str(source)) and not is_parquet(Path(source).expanduser()):
+        say(f"No cluster is started: only one process can read {source}, and it uses all cores.")
+        scheduler = None
     if scheduler is None:
         yield None
         return

@@ -14,7 +14,8 @@ from rich.cells import cell_len, set_cell_size
 from wsearch.cli.notices import inert
 from wsearch.index.searchable import Searchable
 from wsearch.names import counted, fold
-from wsearch.table.write import dates_as_text
+from wsearch.table.values import cell_text, is_decimal, printable
+from wsearch.table.values import plain as plain_values
 
 _WIDEST_CELL = 56
 _NARROWEST = 11
@@ -76,7 +77,7 @@ def neighbours(frame: pd.DataFrame, index: Searchable, query: Mapping[str, Any] 
         column = _column(str(name), series)
         if query:
             value = asked.get(fold(str(name)))
-            column.cells.insert(1, "" if pd.isna(value) else _cell(str(value)))
+            column.cells.insert(1, _cell(cell_text(value) or ""))
         if shares.get(str(name)) in frame and (
             not query or column.cells[1] or frame[shares[str(name)]].any()
         ):
@@ -101,6 +102,7 @@ def _cell(text: str) -> str:
 
 
 def _column(name: str, series: pd.Series) -> _Column:
+    series = plain_values(series) if series.dtype.kind in "fm" else series
     if name == "_influence" or name.startswith("_p_"):
         texts = [f"{value:.1%}" for value in series]
     elif series.dtype.kind == "f" and name in _WORKED_OUT:
@@ -109,12 +111,11 @@ def _column(name: str, series: pd.Series) -> _Column:
         texts = [f"{value:.15g}" for value in series.astype(float)]
     else:
         texts = [
-            str(value)
-            for value in dates_as_text(series).to_numpy(object if series.hasnans else None)
+            str(value) for value in printable(series).to_numpy(object if series.hasnans else None)
         ]
     cells = ["" if blank else _cell(text) for text, blank in zip(texts, series.isna(), strict=True)]
     heading = f"P({name[3:]})" if name.startswith("_p_") else name.removeprefix("_")
-    return _Column([_cell(heading), *cells], series.dtype.kind in "iuf")
+    return _Column([_cell(heading), *cells], series.dtype.kind in "iuf" or is_decimal(series))
 
 
 def rounded(value: float) -> str:

@@ -23,6 +23,7 @@ def connect(scheduler: str) -> Iterator[Client]:
                 host="127.0.0.1",
                 dashboard_address=None,
                 threads_per_worker=1,
+                memory_limit=0,  # One shard may well need more than an equal share.
                 silence_logs=logging.CRITICAL,
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
             )

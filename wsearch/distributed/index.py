@@ -7,8 +7,10 @@ from typing import Any, Unpack
 from distributed import Client
 
 from wsearch.distributed.cluster import Shards, default_client
-from wsearch.distributed.partitions import read_partitions, typed_partitions
+from wsearch.distributed.partitions import typed_partitions
 from wsearch.distributed.rows import ShardedRows
+from wsearch.distributed.sources import read_partitions
+from wsearch.errors import StorageError
 from wsearch.index.definition import Definition
 from wsearch.index.roles import Wishes
 from wsearch.index.rows import LocalRows
@@ -58,12 +60,11 @@ def build(
     **reading: Unpack[Reading],
 ) -> ShardedIndex:
     """As `wsearch.build`, from a Dask frame or a Parquet path. The rows stay on the workers."""
-    parts = read_partitions(default_client(client), table, ReadOptions(**reading))
-    definition, empty, tables, sizes = typed_partitions(
-        parts, Wishes(features, target, id, kinds, scales)
-    )
+    parts = read_partitions(default_client(client), table, ReadOptions.given(reading, build))
+    wishes = Wishes(features, target, id, kinds, scales)
+    definition, empty, tables, sizes = typed_partitions(parts, wishes)
     schema = _fit(definition, empty, tables).weighted(weights)
-    report_choices(schema, chose_features=features is None)
+    report_choices(schema, wishes)
     return ShardedIndex(schema, tables, sizes)
 
 
@@ -73,11 +74,18 @@ def load(path: str | Path, *, client: Client | None = None) -> ShardedIndex:
     state = folder.manifest()
 
     def read(number: int) -> Table:
-        return Table(folder.read_segments([state.segments[number]])[0])
+        try:
+            return Table(folder.read_segments([state.segments[number]])[0])
+        except StorageError:
+            if folder.manifest().revision == state.revision:
+                raise
+            raise StorageError(
+                f"{folder.path} has changed since it was loaded. Load it again."
+            ) from None
 
     tables = Shards(client, client.map(read, range(len(state.segments)), pure=False))
     empty = tables.ask(lambda table: Table(table.frame.iloc[:0].copy()))[0]
-    schema = _fit(Definition.from_json(state.definition, empty.names), empty, tables)
+    schema = _fit(Definition.from_json(state.definition), empty, tables)
     index = ShardedIndex(schema, tables, [segment.rows for segment in state.segments])
     index._origin, index._segments = folder.saved(state), state.segments
     return index

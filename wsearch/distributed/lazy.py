@@ -17,6 +17,9 @@ from wsearch.distributed.index import ShardedIndex
 from wsearch.errors import InputError
 from wsearch.index.searchable import Searchable
 from wsearch.notices import collecting_notices, notice_logger
+from wsearch.table import date_order
+from wsearch.table.frames import from_frame
+from wsearch.table.options import ReadOptions
 
 logger = notice_logger(__name__)
 
@@ -30,30 +33,55 @@ def answer_lazily(
     is_list = isinstance(weights, list) and any(isinstance(each, dict) for each in weights)
     for_each_query = (is_list or np.ndim(weights) == 2) and len(weights) > 1
 
-    def ask(index: Searchable, part: pd.DataFrame, start: int, is_last: bool) -> pd.DataFrame:
+    schema = index._predictor.rows.schema
+
+    def leads_of(part: pd.DataFrame) -> dict[str, int]:
+        return date_order.day_leads(from_frame(part, ReadOptions()), schema.date_columns)
+
+    def ask(
+        index: Searchable, part: pd.DataFrame, start: int, is_last: bool, leads: dict[str, int]
+    ) -> pd.DataFrame:
         own, end = weights, start + len(part)
         if for_each_query:
             if end > len(weights) or (is_last and end < len(weights)):
                 raise InputError(f"weights has {len(weights):,} rows, not one for each query.")
             own = weights[start:end] if len(part) else None
-        frame: pd.DataFrame = getattr(index, method)(part, weights=own, **arguments)
+        frame: pd.DataFrame = getattr(index, method)(
+            date_order.with_leads(from_frame(part, ReadOptions()), leads), weights=own, **arguments
+        )
         if "_query" in frame:
             frame["_query"] += start
+        else:
+            frame.index = part.index
         return frame
 
-    meta = ask(index, queries._meta, 0, False)
+    meta = ask(index, queries._meta, 0, False, {})
     parts = queries.to_delayed()
     starts: Iterable[Any] = itertools.repeat(0)
     if for_each_query or "_query" in meta:
         starts = itertools.accumulate(map(dask.delayed(len), parts), initial=0)
+    leads: Any = {}
+    if any(
+        queries.dtypes.get(column, np.dtype(float)).kind == "O" for column in schema.date_columns
+    ):
+        leads = dask.delayed(date_order.summed)([dask.delayed(leads_of)(part) for part in parts])
     shared = dask.delayed(copy.copy(index), traverse=False)  # As it is now; one copy a worker
     call = dask.delayed(lambda index, *piece: _on_worker(ask, index, *piece))
     answers = [
-        call(shared, part, start, part is parts[-1])
+        call(shared, part, start, part is parts[-1], leads)
         for part, start in zip(parts, starts, strict=False)
     ]
+    if isinstance(index, ShardedIndex):
+        answers = [_keeping(index.rows.shards.futures, answer) for answer in answers]
     divisions = None if "_query" in meta or not queries.known_divisions else queries.divisions
     return dd.from_delayed(answers, meta=meta, divisions=divisions, verify_meta=False)
+
+
+def _keeping(shards: list[Any], answer: Any) -> Any:
+    """The answer, behind tasks that need the shards after it, so that Dask keeps them till then."""
+    done = dask.delayed(len)(answer)
+    touched = [dask.delayed(lambda *_: None)(shard, done) for shard in shards]
+    return dask.delayed(lambda frame, *_: frame)(answer, *touched)
 
 
 def _on_worker(function: Callable[..., Any], index: Searchable, *arguments: Any) -> Any:

@@ -2,54 +2,23 @@
 
 import functools
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from distributed import Client
 
 from wsearch.distributed.cluster import Shards
 from wsearch.errors import InputError
+from wsearch.index import ids
 from wsearch.index.changes import conform
 from wsearch.index.definition import Definition
-from wsearch.index.ids import check_unique, numbered
+from wsearch.index.ids import IdSource
 from wsearch.index.roles import SAMPLED_ROWS, Wishes, assign_roles
-from wsearch.names import quoted
+from wsearch.names import option, quoted
+from wsearch.table import date_order
 from wsearch.table.cells import Table
-from wsearch.table.frames import from_frame
 from wsearch.table.options import ReadOptions
-from wsearch.table.read import is_path, parquet_files, read_table
-
-
-def read_partitions(client: Client, source: Any, options: ReadOptions) -> Shards:
-    if is_path(source):
-        is_remote, path = "://" in str(source), Path(source).expanduser().resolve()
-        if not (is_remote or path.suffix in (".parquet", ".pq") or parquet_files(path)):
-            # Only one reader can take such a file in order, so it becomes one shard.
-            return Shards(client, [client.submit(read_table, path, options, pure=False)])
-        where = str(source if is_remote else path)
-        try:
-            source = dd.read_parquet(where, dtype_backend="numpy_nullable")
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read {source}: {error}") from None
-    if not isinstance(source, dd.DataFrame):
-        raise InputError("A sharded index is built from a Dask frame or a Parquet path.")
-    frames = Shards(client, client.compute(source.to_delayed()))
-    return frames.map(lambda frame: from_frame(_plainly_typed(frame), options))
-
-
-def _plainly_typed(frame: pd.DataFrame) -> pd.DataFrame:
-    nullable = {name: getattr(column.dtype, "numpy_dtype", None) for name, column in frame.items()}
-    return frame.astype(
-        {
-            name: dtype
-            for name, dtype in nullable.items()
-            if dtype is not None
-            and (dtype.kind == "f" or (dtype.kind in "iub" and not frame[name].hasnans))
-        }
-    )
+from wsearch.table.values import as_text
 
 
 def typed_partitions(parts: Shards, wishes: Wishes) -> tuple[Definition, Table, Shards, list[int]]:
@@ -64,40 +33,78 @@ def typed_partitions(parts: Shards, wishes: Wishes) -> tuple[Definition, Table, 
     sizes = [size for size in sizes if size]
     starts, step = np.cumsum([0, *sizes[:-1]]).tolist(), sum(sizes) // SAMPLED_ROWS + 1
     samples = parts.map(lambda part, start: part.take(slice(-start % step, None, step)), starts)
+    id_source = ids.choose_id(
+        client.submit(_emptied, parts.futures[0], pure=False).result(),
+        wishes.id,
+        functools.partial(_can_serve_as_ids, parts, starts),
+    )
+    leads = date_order.summed(parts.ask(lambda part: date_order.day_leads(part, part.columns)))
     definition, empty, reading = client.submit(
-        _choose, samples.futures, [wishes], pure=False
+        _choose, samples.futures, [(wishes, id_source, step, leads)], pure=False
     ).result()
-    if definition.next_id is not None:
-        definition = replace(definition, next_id=sum(sizes))
-    typed = parts.map(functools.partial(_typed, definition, empty, reading), starts)
-    if definition.next_id is None:
-        _check_unique_across(typed, definition.id, empty)
+    typed = parts.map(functools.partial(_typed, definition, empty, reading, id_source), starts)
+    if id_source.origin != "column":
+        greatest = max(typed.ask(lambda part: part.frame[id_source.column].max()))
+        definition = ids.with_id_source(definition, id_source, greatest)
+    elif wishes.id is not None and (repeated := _repeated(typed, id_source.column)) is not None:
+        raise InputError(
+            f"The id {quoted(repeated)} is on more than one row. "
+            f"Make {quoted(definition.id)} unique, or choose another column with {option('id')}."
+        )
     return definition, empty, typed, sizes
 
 
-def _choose(samples: list[Table], wishes: list[Wishes]) -> tuple[Definition, Table, ReadOptions]:
+def _emptied(table: Table) -> Table:
+    return table.with_frame(table.frame.iloc[:0].copy())
+
+
+def _choose(
+    samples: list[Table], known: list[tuple[Wishes, IdSource, int, dict[str, int]]]
+) -> tuple[Definition, Table, ReadOptions]:
+    wishes, id_source, step, leads = known[0]
     sample = samples[0].with_frame(pd.concat([each.frame for each in samples]))
-    definition, records = assign_roles(sample, wishes[0])
-    reading = replace(sample.options, usual_decimal=sample.likely_decimal)
+    sample = date_order.with_leads(sample, leads)
+    definition, records = assign_roles(sample, wishes, id_source, step)
+    reading = replace(
+        sample.options,
+        missing=definition.missing,
+        usual_decimal=sample.likely_decimal,
+        units=tuple(definition.units.items()),
+    )
+    records = ids.with_ids(sample.with_frame(records), id_source)
     return definition, Table(records.iloc[:0].reset_index(drop=True).copy()), reading
 
 
 def _typed(
-    definition: Definition, empty: Table, reading: ReadOptions, part: Table, start: int
+    definition: Definition,
+    empty: Table,
+    reading: ReadOptions,
+    id_source: IdSource,
+    part: Table,
+    start: int,
 ) -> Table:
-    typed = conform(definition, empty, replace(part, options=reading))
-    if definition.next_id is None:
-        check_unique(typed, definition.id)
-    frame = typed.frame if definition.next_id is None else numbered(typed.frame, start)
-    return Table(frame.reset_index(drop=True))
+    part = replace(part, frame=ids.with_ids(part, id_source, start), options=reading)
+    return Table(conform(definition, empty, part).frame.reset_index(drop=True))
 
 
-def _check_unique_across(typed: Shards, column: str, empty: Table) -> None:
-    ids = typed.map(lambda part: part.frame[column].dropna())
-    series = dd.from_delayed(ids.futures, meta=empty.frame[column], verify_meta=False)
-    commonest = typed.client.compute(series.value_counts(split_out=len(typed)).nlargest(1)).result()
-    if (commonest > 1).any():
-        raise InputError(
-            f"The id {quoted(commonest.index[0])} is on more than one row. "
-            f"Make {quoted(column)} unique, rename it, or choose another column with --id."
+def _can_serve_as_ids(parts: Shards, starts: list[int], column: str | None) -> bool:
+    if column is None and not any(parts.ask(ids.has_own_labels, starts)):
+        return False
+    return _repeated(parts, column) is None
+
+
+def _repeated(parts: Shards, column: str | None) -> object:
+    """A value that is on several rows, of this column or else of the labels, or None."""
+
+    def values(part: Table) -> pd.Series:
+        cells = ids.labels_of(part) if column is None else part.frame[column]
+        cells = cells.dropna()
+        return (
+            (cells if cells.dtype.kind in "iu" else as_text(cells))
+            .rename("id")
+            .reset_index(drop=True)
         )
+
+    series = dd.from_delayed(parts.map(values).futures, verify_meta=False)
+    commonest = parts.client.compute(series.value_counts(split_out=len(parts)).nlargest(1)).result()
+    return commonest.index[0] if (commonest > 1).any() else None

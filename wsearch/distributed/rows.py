@@ -1,5 +1,6 @@
 """`Rows` over shards: ask them all, and merge."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -71,8 +72,8 @@ class ShardedRows:
             np.take_along_axis(distances, best, 1), np.take_along_axis(positions, best, 1)
         )
 
-    def columns_at(self, positions: Ints) -> dict[str, Any]:
-        parts, order = self._fetch(lambda rows, own: rows.table.frame.iloc[own], positions)
+    def columns_at(self, positions: Ints, names: Sequence[str]) -> dict[str, Any]:
+        parts, order = self._fetch(lambda rows, own: rows.table.frame[names].iloc[own], positions)
         return {name: column.take(order) for name, column in arrays_of(pd.concat(parts)).items()}
 
     def values_at(self, positions: Ints) -> Floats:

@@ -6,19 +6,22 @@ import numpy as np
 import pandas as pd
 
 from wsearch import limits
+from wsearch.arrays import Ints
 from wsearch.errors import InputError
 from wsearch.index import ids
 from wsearch.index.definition import Definition
 from wsearch.index.rows import LocalRows
-from wsearch.names import listing, quoted
+from wsearch.names import listing, option, quoted
 from wsearch.notices import notice_logger
 from wsearch.space.kinds import Measured
-from wsearch.table.cells import Table, label_of
-from wsearch.table.numbers import CODE
+from wsearch.table import values
+from wsearch.table.cells import Table
+from wsearch.table.joining import joined
+from wsearch.table.missing import without_missing
+from wsearch.table.spelling import spelled_numbers
 
 logger = notice_logger(__name__)
 
-_NULLABLE = {"i": "Int64", "u": "UInt64", "b": "boolean"}
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -27,15 +30,17 @@ def with_added(
 ) -> tuple[Definition, pd.DataFrame, bool]:
     """The new definition and records, and whether the old records are still their first rows."""
     definition, old = rows.schema.definition, rows.table.frame
+    if table.names.get(definition.id) is None and _labels_are_ids(rows, table, replace_existing):
+        table = table.with_frame(ids.with_ids(table, ids.IdSource(definition.id, "labels")))
     new = conform(definition, rows.schema.empty, table)
     limits.check("Rows", len(old) + len(new), limits.ROWS)
     if replace_existing and definition.id not in new.columns:
         raise InputError(
             f"{new.source or 'The table'} has no {quoted(definition.id)} column to say which rows "
-            "it replaces. To append it, drop --replace. To start afresh from it, use build --force."
+            f"it replaces. To append it, leave out {option('replace', True)}."
         )
     if definition.next_id is not None:
-        new, next_id = _numbered(new, definition.id, definition.next_id, rows)
+        new, next_id = _numbered(new, definition.next_id, rows)
         definition = replace(definition, next_id=next_id)
     ids.check_unique(new, definition.id)
     places = rows.ids.find(new.frame[definition.id].tolist())
@@ -43,23 +48,51 @@ def with_added(
         new.refuse(
             definition.id,
             int(existing.argmax()),
-            "is already in the index. Pass --replace to update it.",
+            f"is already in the index. Pass {option('replace', True)} to update it.",
         )
-    records = _joined(old, new.frame, _measured(definition))
+    records = joined(old, new.frame, _measured(definition), definition.spellings)
     if existing.any():  # A replaced record keeps its place in the table.
         order = np.append(np.arange(len(old)), len(old) + np.flatnonzero(~existing))
         order[places[existing]] = len(old) + np.flatnonzero(existing)
-        records = records.iloc[order]
+        records = _taken(records, order)
     return definition, records, not existing.any() and records.dtypes.equals(old.dtypes)
 
 
 def without(rows: LocalRows, removed: object) -> pd.DataFrame:
     records = rows.table.frame
     kept = np.ones(len(records), bool)
-    kept[rows.ids.positions(removed)] = False
+    kept[rows.positions_of(removed)] = False
     if not kept.any():
         raise InputError("That would remove every row. To be rid of the index, delete its folder.")
-    return records[kept]
+    return _taken(records, np.flatnonzero(kept))
+
+
+def _taken(records: pd.DataFrame, positions: Ints) -> pd.DataFrame:
+    """These rows, and no trace of the others among the levels of an unordered Categorical."""
+    kept = records.iloc[positions]
+    for name, column in records.items():
+        if values.is_categorical(column) and not column.cat.ordered:
+            gone = np.setdiff1d(column.cat.codes, np.append(kept[name].cat.codes, -1))
+            kept[name] = kept[name].cat.remove_categories(column.cat.categories[gone])
+    return kept
+
+
+def _labels_are_ids(rows: LocalRows, table: Table, replace_existing: bool) -> bool:
+    """Whether a DataFrame's labels should name its rows, which would otherwise be numbered."""
+    definition, labels = rows.schema.definition, table.frame.index
+    if table.separator is not None or labels.nlevels > 1 or not labels.is_unique:
+        return False
+    if definition.ids_are_labels:
+        if ids.has_own_labels(table) or replace_existing:
+            return True
+        return definition.next_id is not None and (rows.ids.find(labels.tolist()) < 0).all().item()
+    if definition.next_id is None or not ids.has_own_labels(table):
+        return False
+    if labels.dtype.kind in "iu" and labels.min() >= definition.next_id:
+        return True
+    if not replace_existing:
+        logger.warning("The new rows get ids from %d up, not their labels.", definition.next_id)
+    return False
 
 
 def conform(definition: Definition, stored: Table, table: Table) -> Table:
@@ -78,9 +111,11 @@ def conform(definition: Definition, stored: Table, table: Table) -> Table:
             f"{', and '.join(problems) or 'two have the same name'}."
         )
     table = replace(table, frame=table.frame.rename(columns=spellings), zones=stored.own_zones)
+    table = without_missing(table, definition.id)
     kinds = [*definition.kinds, *filter(None, [definition.target])]
     strict = _measured(definition)
-    labels = {definition.id, *definition.left_out, *(kind.name for kind in kinds)} - strict
+    identifiers = (name for name, why in definition.left_out.items() if "identifier" in why)
+    labels = {definition.id, *identifiers, *(kind.name for kind in kinds)} - strict
     columns = {
         name: _as_stored(table, name, stored, is_strict=name in strict, is_label=name in labels)
         for name in stored.columns
@@ -98,10 +133,18 @@ def conform(definition: Definition, stored: Table, table: Table) -> Table:
 def _as_stored(
     table: Table, name: str, stored: Table, *, is_strict: bool, is_label: bool
 ) -> pd.Series:
-    sort, dtype = stored.sort_of(name), stored.frame[name].dtype
-    series = table.frame[name]
-    if dtype == "str":
+    series, wanted, dtype = (
+        table.frame[name],
+        stored.type_of(name),
+        values.plain(stored.frame[name]).dtype,
+    )
+    is_own_type = series.dtype == stored.frame[name].dtype or values.is_categorical(series)
+    if dtype == "str" or is_own_type:
         return series
+    if values.is_decimal(stored.frame[name]):
+        if is_strict:
+            table.numbers(name)  # Refuses a bad cell while its line is still known.
+        return table.decimals(name) if is_strict and series.dtype == "str" else series
     if dtype.kind == "b":
         truths = series.astype("str").str.strip().str.lower().map(_TRUTHS)
         return truths.astype("boolean") if truths.count() == series.count() else series
@@ -109,21 +152,25 @@ def _as_stored(
         tidied = series.astype("str").str.strip().str.removesuffix(".0")
         whole = table.with_frame(tidied.to_frame()).typed(name, "text")
         return series if whole.dtype == "str" else whole
+    if wanted == "number" and series.dtype == "str" and not is_strict:
+        return series if spelled_numbers(table.strings(name)) is None else table.typed(name, wanted)
     try:
-        typed = table.typed(name, sort)
+        series = table.typed(name, wanted)
     except InputError:
         if is_strict:
             raise
         return series
-    is_code = sort == "number" and series.dtype == "str" and series.str.fullmatch(CODE).any()
-    series = series if is_code and not is_strict else typed
-    if sort == "date" and series.dt.tz is not None:
+    if wanted == "date" and series.dt.tz is not None:
         series = series.dt.tz_convert(getattr(dtype, "tz", None))
     return series
 
 
-def _numbered(new: Table, column: str, next_id: int, rows: LocalRows) -> tuple[Table, int]:
+def _numbered(new: Table, next_id: int, rows: LocalRows) -> tuple[Table, int]:
     """Rows that bring no id get the next ones. A number is never given out twice."""
+    column, are_labels = rows.schema.definition.id, rows.schema.definition.ids_are_labels
+    if are_labels and column in new.columns and not new.frame[column].hasnans:
+        greatest = new.frame[column].max() if new.frame[column].dtype.kind in "iu" else -1
+        return new, max(next_id, int(greatest) + 1)
     if column not in new.columns:
         new = new.with_frame(new.frame.assign(**{column: np.nan})[rows.table.columns])
     given = new.numbers(column).copy()
@@ -144,53 +191,7 @@ def _numbered(new: Table, column: str, next_id: int, rows: LocalRows) -> tuple[T
     return new.with_frame(numbered), next_id + int(blank.sum())
 
 
-def _joined(old: pd.DataFrame, new: pd.DataFrame, measured: set[str]) -> pd.DataFrame:
-    """Old rows and then new, each column in a type that holds both without loss."""
-    old, new = old.copy(deep=False), new.copy(deep=False)
-    for name in old.columns:
-        before, after = old[name].dtype, new[name].dtype
-        if before == after:
-            continue
-        kinds = {before.kind, after.kind}
-        blank = new[name].hasnans or not isinstance(before, np.dtype)
-        if kinds == {"M"}:
-            common = _finer(old[name], new[name])
-        elif new[name].isna().all() or kinds == {"b"}:
-            common = _NULLABLE.get(before.kind, before) if blank else before
-        elif kinds <= set("iu") and max(old[name].fillna(0).max(), new[name].max()) < 2**63:
-            common = "Int64" if blank else "int64"
-        elif kinds <= set("iuf") and (name in measured or _fit_float64(old[name], new[name])):
-            common = np.float64
-        else:
-            common = "str"
-            if before != "str":
-                logger.warning("%s is now stored as text, to hold the new rows.", quoted(name))
-        old[name], new[name] = (_cast(frame[name], common) for frame in (old, new))
-    return pd.concat([old, new], ignore_index=True)
-
-
 def _measured(definition: Definition) -> set[str]:
     """The columns that must stay numbers or dates."""
     kinds = [*definition.kinds, *filter(None, [definition.target])]
     return {column for kind in kinds if kind.reads != "text" for column in kind.columns}
-
-
-def _finer(old: pd.Series, new: pd.Series) -> object:
-    """The old type of time if it holds the new times exactly, and otherwise the new type."""
-    try:
-        fits = new.dt.as_unit(old.dt.unit).dt.as_unit(new.dt.unit).equals(new)
-    except pd.errors.OutOfBoundsDatetime:
-        fits = False
-    return old.dtype if fits else old.iloc[:0].dt.as_unit(new.dt.unit).dtype
-
-
-def _fit_float64(*columns: pd.Series) -> bool:
-    return not any(c.dtype.kind in "iu" and (c.abs() > 2**53).any() for c in columns)
-
-
-def _cast(series: pd.Series, dtype: object) -> pd.Series:
-    if series.isna().all():
-        return pd.Series(index=series.index, dtype=dtype)
-    if dtype == "str" and series.dtype != "str":
-        return series.astype(object).map(label_of, na_action="ignore").astype("str")
-    return series.astype(dtype)

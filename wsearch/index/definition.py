@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from wsearch.names import Names
 from wsearch.predict.settings import Settings
-from wsearch.space.kinds import Kind, parse_kind
+from wsearch.space.kinds import KINDS, Kind
+from wsearch.table.spelling import Spelling
 
 
 @dataclass(frozen=True)
@@ -13,16 +13,25 @@ class Definition:
     kinds: tuple[Kind, ...]  # One for each feature
     weights: tuple[float, ...]
     id: str
-    next_id: int | None = None  # Set when the index numbers its rows itself
+    next_id: int | None = None  # Set if the index can number the rows that bring no id
+    ids_are_labels: bool = False  # Whether they came from a DataFrame's unnamed index
     target: Kind | None = None
     scales: dict[str, float] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)  # Column, and why
+    reasons: dict[str, str] = field(default_factory=dict)  # For kinds that are not the obvious one
+    units: dict[str, str] = field(default_factory=dict)  # Such as km, if the cells named one
+    spellings: dict[str, Spelling] = field(default_factory=dict)
+    missing: tuple[str, ...] = ()
     decimal: str | None = None  # As given to `build`, for reading typed values in the same way
     date_format: str | None = None
     settings: Settings | None = None  # From `tune`
     # What `tune` started from, so that `evaluate` can do it again without the test rows
     before_tuning: tuple[float, ...] | None = None
     pinned: tuple[str, ...] = ()
+
+    @property
+    def numbers_its_rows(self) -> bool:
+        return self.next_id is not None and not self.ids_are_labels
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -33,7 +42,12 @@ class Definition:
             "target": self.target and _kind_to_json(self.target),
             "id": self.id,
             "next_id": self.next_id,
+            "ids_are_labels": self.ids_are_labels,
             "left_out": self.left_out,
+            "reasons": self.reasons,
+            "units": self.units,
+            "spellings": {column: asdict(each) for column, each in self.spellings.items()},
+            "missing": self.missing,
             "decimal": self.decimal,
             "date_format": self.date_format,
             "settings": self.settings and asdict(self.settings),
@@ -42,16 +56,21 @@ class Definition:
         }
 
     @classmethod
-    def from_json(cls, body: dict[str, Any], columns: Names) -> "Definition":
+    def from_json(cls, body: dict[str, Any]) -> "Definition":
         features, target = body["features"], body["target"]
         return cls(
-            kinds=tuple(parse_kind(each["name"], each["kind"], columns) for each in features),
+            kinds=tuple(map(_kind_from_json, features)),
             weights=tuple(each["weight"] for each in features),
             id=body["id"],
             next_id=body["next_id"],
-            target=target and parse_kind(target["name"], target["kind"], columns),
+            target=target and _kind_from_json(target),
             scales={each["name"]: each["scale"] for each in features if each["scale"]},
+            ids_are_labels=body["ids_are_labels"],
             left_out=body["left_out"],
+            reasons=body["reasons"],
+            units=body["units"],
+            spellings={column: Spelling(**each) for column, each in body["spellings"].items()},
+            missing=tuple(body["missing"]),
             decimal=body["decimal"],
             date_format=body["date_format"],
             settings=body["settings"] and Settings(**body["settings"]),
@@ -60,5 +79,9 @@ class Definition:
         )
 
 
-def _kind_to_json(kind: Kind) -> dict[str, str]:
-    return {"name": kind.name, "kind": str(kind)}
+def _kind_to_json(kind: Kind) -> dict[str, Any]:
+    return {"name": kind.name, "kind": kind.word, "arguments": kind.arguments}
+
+
+def _kind_from_json(body: dict[str, Any]) -> Kind:
+    return KINDS[body["kind"]](body["name"], tuple(body["arguments"]))

@@ -124,8 +124,7 @@ def _split(rows: LocalRows, seed: int, progress: Progress | None) -> tuple[Local
     known = np.flatnonzero(~np.isnan(rows.targets))
     if len(known) < _FEWEST_ROWS:
         raise InputError(
-            f"Holding rows out needs at least {_FEWEST_ROWS} with a target. "
-            "Pass a test file with --input."
+            f"Holding rows out needs at least {_FEWEST_ROWS} with a target. Pass a test table."
         )
     held_out = np.sort(
         np.random.default_rng(seed).permutation(known)[: min(len(known) // 5, _MOST_HELD_OUT)]

@@ -1,5 +1,6 @@
 """`Index`, and the three ways to get one: `build`, `load` and `edit`."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +21,7 @@ from wsearch.index.roles import Wishes, assign_roles
 from wsearch.index.rows import LocalRows, fitted_rows
 from wsearch.index.scope import Where
 from wsearch.index.searchable import Searchable, request_for
-from wsearch.index.summary import report_choices
+from wsearch.index.summary import report_choices, report_strays
 from wsearch.index.tuning import Tuning, retuned
 from wsearch.notices import notice_logger
 from wsearch.predict.tuning import Progress
@@ -28,9 +29,10 @@ from wsearch.space.weights import Weights, resolve_weights
 from wsearch.storage.folder import Folder, Saved
 from wsearch.storage.manifest import Segment
 from wsearch.table.cells import Table
+from wsearch.table.frames import detached
 from wsearch.table.options import Reading, ReadOptions
-from wsearch.table.read import Source, read_table
-from wsearch.table.write import in_parts, write_file
+from wsearch.table.read import Source, is_path, read_table
+from wsearch.table.write import export
 from wsearch.turns import Turns
 
 logger = notice_logger(__name__)
@@ -67,6 +69,7 @@ class Index(Searchable):
         where: Where = None,
         same: Same = None,
         radius: float | None = None,
+        columns: Sequence[str] | str | None = None,
         explain: bool = False,
         engine: str = "auto",
         threads: int | None = None,
@@ -75,13 +78,17 @@ class Index(Searchable):
     ) -> pd.DataFrame:
         """As `query`, for the stored row with this id, or each of a list, and without itself."""
         rows, options = self._rows, Options.checked(engine, threads, recall)
-        positions = rows.ids.positions(id)
-        request = request_for(rows, rows.as_queries(positions), weights, where, same, reading)
-        width = len(rows.table.columns) + 3
+        positions, names = rows.positions_of(id), rows.schema.returned(columns)
+        read = rows.schema.reading(reading, self.like)
+        request = request_for(rows, rows.as_queries(positions), weights, where, same, read)
         found = neighbours.find(
-            rows, request, k, radius, options, cells_each=width, excluded=positions
+            rows, request, k, radius, options, cells_each=len(names) + 3, excluded=positions
         )
-        return neighbours.as_records(rows, request.batch, found, options, explain=explain)
+        frame = neighbours.as_records(rows, request, found, options, names, explain=explain)
+        if len(positions) > 1:
+            own = rows.columns_at(positions[frame["_query"]], [self.id])
+            frame.insert(1, "_query_id", own[self.id])
+        return frame
 
     def get(self, id: Any) -> pd.DataFrame:
         """The stored rows with this id, or these ids."""
@@ -95,7 +102,7 @@ class Index(Searchable):
         placed as a stored blank is.
         """
         rows = self._rows
-        cells = query_cells(rows.schema, table, (), rows.schema.reading({}))
+        cells = query_cells(rows.schema, table, (), rows.schema.reading({}, self.transform))
         embedding, space = _embedding(rows, weights), rows.schema.space
         check_complete(rows.schema, cells, space.by_feature(embedding.weights) > 0)
         return np.ascontiguousarray(embedding.apply(space.encode(cells)[0]))
@@ -128,17 +135,20 @@ class Index(Searchable):
         **reading: Unpack[Reading],
     ) -> evaluation.Evaluation:
         """Score predictions on `test`, or on rows held out from both search and tuning."""
-        table = None if test is None else read_table(test, self._rows.schema.reading(reading))
+        options = self._rows.schema.reading(reading, self.evaluate)
+        table = None if test is None else read_table(test, options)
         return evaluation.evaluate(self._rows, table, weights, interval, seed, progress)
 
     def add(self, table: Source, *, replace: bool = False, **reading: Unpack[Reading]) -> None:
         """Append rows, and rescale as a fresh build would. `replace` updates ids that exist."""
-        new = read_table(table, self._rows.schema.reading(reading))
+        new = read_table(table, self._rows.schema.reading(reading, self.add))
+        new = new.with_frame(detached(new.frame))
         with self._changing:
             definition, records, appended = changes.with_added(
                 self._rows, new, replace_existing=replace
             )
             self._become(definition, records, self._segments if appended else ())
+        report_strays(self._rows.schema)
 
     def remove(self, ids: Any) -> None:
         """Remove the row with this id, or these ids. The next `save` removes them from disk."""
@@ -152,8 +162,9 @@ class Index(Searchable):
         self._predictor, self._segments = predictor, segments
 
     def export(self, path: str | Path) -> None:
-        """Write all stored records as CSV, TSV, JSON or Parquet, by the file's extension."""
-        write_file(in_parts(self.records), Path(path))
+        """Write all stored records, in the format of the file's extension."""
+        rows = self._rows
+        export(rows.table.frame, rows.schema.definition.spellings, Path(path).expanduser())
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the index to a folder, atomically. `overwrite` lets it replace another index."""
@@ -205,20 +216,22 @@ def build(
         kinds: Such as {"zip": "category", "hour": "cyclic:24", "place": "geo:lat,lon"}.
         scales: Tolerances in a column's own units, in place of its standard deviation.
     """
-    source = read_table(table, ReadOptions(**reading))
-    definition, records = assign_roles(source, Wishes(features, target, id, kinds, scales))
-    typed = source.with_frame(records)
-    if definition.next_id is None:
+    source = read_table(table, ReadOptions.given(reading, build))
+    wishes = Wishes(features, target, id, kinds, scales)
+    id_source = ids.choose_id(source, id, functools.partial(ids.can_serve_as_ids, source))
+    definition, records = assign_roles(source, wishes, id_source)
+    records = ids.with_ids(source.with_frame(records), id_source)
+    typed = source.with_frame(records if is_path(table) else detached(records))
+    if id is not None:
         ids.check_unique(typed, definition.id)
+    if id_source.origin != "column":
+        definition = ids.with_id_source(definition, id_source, records[definition.id].max())
     rows = fitted_rows(definition, typed)
     labels = records.index if source.separator is None else None  # A file's are line numbers.
     rows = LocalRows(rows.schema.weighted(weights), rows.table, labels)
-    if definition.next_id is not None and not rows.row_labels.equals(rows.table.frame.index):
-        logger.warning(
-            "Ids are row numbers from 0, not the DataFrame's labels. "
-            "To use those, pass frame.rename_axis('id')."
-        )
-    report_choices(rows.schema, chose_features=features is None)
+    if definition.numbers_its_rows and ids.has_own_labels(source):
+        logger.warning("Ids are row numbers from 0, not the DataFrame's labels.")
+    report_choices(rows.schema, wishes)
     return Index(rows)
 
 
@@ -227,7 +240,7 @@ def load(path: str | Path) -> Index:
     folder = Folder(path)
     state, parts = folder.read()
     records = Table(pd.concat(parts) if len(parts) > 1 else parts[0])
-    index = Index(fitted_rows(Definition.from_json(state.definition, records.names), records))
+    index = Index(fitted_rows(Definition.from_json(state.definition), records))
     index._origin, index._segments = folder.saved(state), state.segments
     return index
 

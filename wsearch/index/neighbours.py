@@ -1,6 +1,7 @@
 """A request to its neighbours, as arrays and as records."""
 
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -69,15 +70,23 @@ def report_recall(options: Options) -> None:
 
 
 def as_records(
-    rows: Rows, batch: Batch, found: Neighbours, options: Options, *, explain: bool
+    rows: Rows,
+    request: Request,
+    found: Neighbours,
+    options: Options,
+    names: Sequence[str],
+    *,
+    explain: bool,
 ) -> pd.DataFrame:
+    """`names` are the stored columns to return."""
+    batch = request.batch
     queries, ranks = np.nonzero(found.positions >= 0)
-    if n_alone := batch.size - np.count_nonzero(ranks == 0):
+    if n_alone := batch.size - request.n_idle - np.count_nonzero(ranks == 0):
         whose = "" if batch.size == 1 else f" for {n_alone:,} of the {batch.size:,} queries"
         logger.warning("No row matches%s.", whose)
     positions = found.positions[queries, ranks]
     columns = {"_query": queries, "_rank": ranks + 1, "_distance": found.distances[queries, ranks]}
-    columns |= rows.columns_at(positions)
+    columns |= rows.columns_at(positions, names)
     if explain:
         shares = _shares(rows, batch.take(queries), positions)
         columns |= {

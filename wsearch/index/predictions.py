@@ -94,7 +94,9 @@ class Predictor:
         columns |= {f"_p_{label}": predicted[:, code] for code, label in enumerate(target.labels)}
         columns["_far"] = (culprits >= 0) | unanswered
         report_recall(options)
-        self._report(culprits, int(unanswered.sum()), int(np.isinf(half_widths).sum()))
+        self._report(
+            culprits, int(unanswered.sum()) - request.n_idle, int(np.isinf(half_widths).sum())
+        )
         if explain:
             columns = self._with_evidence(columns, evidence)
         return frame_of(columns, len(columns["_far"]), options)
@@ -138,7 +140,7 @@ class Predictor:
         ranks = np.arange(len(queries)) - np.searchsorted(queries, queries) + 1
         return (
             {"_query": queries, "_rank": ranks, "_distance": distances, "_influence": influences}
-            | self.rows.columns_at(positions)
+            | self.rows.columns_at(positions, self.rows.schema.empty.columns)
             | {name: values.take(queries) for name, values in answers.items()}
         )
 

@@ -14,13 +14,14 @@ from wsearch.engines.points import Batch
 from wsearch.errors import InputError
 from wsearch.index.schema import Schema
 from wsearch.index.scope import Scope
-from wsearch.names import Names, as_list, closest, listing, quoted
+from wsearch.names import Names, as_list, closest, listing, option, quoted
 from wsearch.notices import notice_logger
 from wsearch.space.weights import Weights, resolve_weights
 from wsearch.table.cells import Table
 from wsearch.table.conditions import group_rows
+from wsearch.table.missing import without_missing
 from wsearch.table.options import ReadOptions
-from wsearch.table.read import is_path, read_table
+from wsearch.table.read import has_names, is_path, read_table
 from wsearch.table.record import Record
 
 logger = notice_logger(__name__)
@@ -33,6 +34,7 @@ class Request(NamedTuple):
     batch: Batch  # With weight 0 on the axes that a query leaves blank
     weights: Floats  # For each feature, as the caller gave them
     groups: list[tuple[Ints | slice, Scope]]  # Queries that search the same rows
+    n_idle: int = 0  # Queries with nothing to compare, which are in no group
 
 
 def read_request(
@@ -47,7 +49,7 @@ def read_request(
     same = () if same is None else as_list(same)
     same_columns = tuple(schema.empty.names.find(name, "same") for name in same)
     cells = None
-    if (values := None if same else _as_matrix(schema, queries)) is None:
+    if (values := None if same or reading.missing else _as_matrix(schema, queries)) is None:
         cells = query_cells(schema, queries, same_columns, reading)
     n_queries = len(values if cells is None else cells)  # type: ignore[arg-type]
     given = in_force = resolve_weights(space, weights, schema.weights, n_queries)
@@ -61,17 +63,29 @@ def read_request(
             if n_queries == 1 and weights is not None:
                 _report_idle_weights(schema, given[0], blank[0])
     assert values is not None
+    idle = None
     if np.count_nonzero(in_force) < in_force.size and not (compared := in_force.any(axis=1)).all():
-        row = int(compared.argmin())
-        place = f"{cells.place(row)}: " if isinstance(cells, Table) and len(in_force) > 1 else ""
-        raise InputError(
-            f"{place}Nothing is left to compare: each of {listing(space.names)} "
-            "is blank or has weight 0."
-        )
+        is_lone = n_queries == 1 and not (isinstance(queries, Table) or is_path(queries))
+        if is_lone or not given.any():
+            raise InputError(
+                f"Nothing is left to compare: each of {listing(space.names)} "
+                "is blank or has weight 0."
+            )
+        logger.warning("Some queries have nothing to compare, so they get no answer.")
+        idle = np.broadcast_to(~compared, n_queries)
     batch = Batch(values, in_force if space.is_plain else in_force.take(space.owners, axis=1))
-    if cells is None or not same_columns:
-        return Request(batch, given, [(slice(None), scope)])
-    return Request(batch, given, _groups(schema, cells, scope, same_columns))
+    groups: list[tuple[Ints | slice, Scope]] = [(slice(None), scope)]
+    if cells is not None and same_columns:
+        groups = _groups(schema, cells, scope, same_columns)
+    if idle is None:
+        return Request(batch, given, groups)
+    places = [np.arange(n_queries)[which] for which, _ in groups]
+    groups = [
+        (some[~idle[some]], own)
+        for some, (_, own) in zip(places, groups, strict=True)
+        if not idle[some].all()
+    ]
+    return Request(batch, given, groups, int(idle.sum()))
 
 
 def _report_idle_weights(schema: Schema, given: Floats, blank: Bools) -> None:
@@ -109,10 +123,7 @@ def query_cells(
             schema.empty.own_zones,
         )
     columns = schema.space.columns
-    is_named = isinstance(queries, pd.DataFrame | Table) or is_path(queries)
-    if not is_named and not (
-        isinstance(queries, list) and queries and isinstance(queries[0], dict)
-    ):
+    if not has_names(queries):
         array = np.atleast_2d(
             queries if isinstance(queries, np.ndarray) else np.array(queries, object)
         )
@@ -122,7 +133,7 @@ def query_cells(
                 f"but has shape {array.shape}."
             )
         queries = pd.DataFrame(array, columns=columns)
-    table = read_table(queries, reading)
+    table = read_table(queries, replace(reading, keeps_places=True))
     spellings = {
         table.names.get(name): name for name in schema.empty.columns if name not in table.columns
     }
@@ -130,10 +141,10 @@ def query_cells(
         old: new for old, new in spellings.items() if old and old not in schema.empty.columns
     }
     if spellings or schema.empty.own_zones:
-        return replace(
+        table = replace(
             table, frame=table.frame.rename(columns=spellings), zones=schema.empty.own_zones
         )
-    return table
+    return without_missing(table, schema.definition.id)
 
 
 def _named_values(
@@ -151,7 +162,8 @@ def _named_values(
         if names.get(key) is None and (stored := schema.empty.names.get(key)):
             raise InputError(
                 f"{quoted(stored)} is not a feature, so it cannot be compared. "
-                f"The features are {listing(schema.space.names)}. To filter on it, use --where."
+                f"The features are {listing(schema.space.names)}. "
+                f"To filter on it, use {option('where')}."
             )
         name = names.find(key, "the query")
         columns: tuple[str, ...] = (name,)
@@ -190,7 +202,7 @@ def _groups(
 ) -> list[tuple[Ints | slice, Scope]]:
     if missing := [column for column in columns if column not in cells.columns]:
         raise InputError(f"same needs the query's own value for {listing(missing)}.")
-    groups = group_rows(cells, {column: schema.empty.sort_of(column) for column in columns})
+    groups = group_rows(cells, {column: schema.empty.type_of(column) for column in columns})
     return [
         (which, replace(scope, same_columns=columns, same_keys=keys))
         for keys, which in groups.items()

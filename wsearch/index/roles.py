@@ -2,21 +2,33 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from wsearch import limits
 from wsearch.errors import InputError
-from wsearch.index import ids
 from wsearch.index.definition import Definition
-from wsearch.names import Names, as_list, listing, quoted
-from wsearch.space.kinds import Category, Date, Kind, Number, parse_kind
+from wsearch.index.ids import IdSource
+from wsearch.names import Names, as_list, fold, listing, option, quoted
+from wsearch.space.kinds import Category, Date, Kind, Number, Ordinal, parse_kind
 from wsearch.space.weights import amount
+from wsearch.table import inference, numbers, values
 from wsearch.table.cells import Table
+from wsearch.table.missing import split_marker, without_missing
+from wsearch.table.options import NotANumberError
+from wsearch.table.spelling import Spelling
 
-_IDENTIFIER = re.compile(r"(?i:(.*[\s_.-])?(id|uuid|guid)|id_.+|row_?names?)|.*[a-z](Id|ID)")
+IDENTIFIER = re.compile(
+    r"(?i:(.*[\s_.-])?(id|uuid|guid)[\s_.-]*(#|no\.?|num(ber)?)?|id_.+|row_?names?)|.*[a-z](Id|ID)"
+)
+_POSTAL_CODE = re.compile(
+    r"(?i:(.*[\s_.-])?(zip|postal|plz|(zip|post(al)?)[\s_.-]?code)5?)|.*[a-z]Zip(Code)?"
+)
+_FEWEST_COUNTED = 5  # Fewer rows may count up by chance.
+_COUNTER = "a row counter"
 _SAVED_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__|index|level_0")
 _RESULT_COLUMN = re.compile(
     r"_(query|rank|distance|influence|prediction|far|lower|upper|share_.*|p_.*)"
@@ -35,14 +47,19 @@ class Wishes:
     scales: Mapping[Any, float] | None = None
 
 
-def assign_roles(table: Table, wishes: Wishes) -> tuple[Definition, pd.DataFrame]:
-    """A definition with equal weights, and the typed records."""
+def assign_roles(
+    table: Table, wishes: Wishes, ids: IdSource, step: int = 1
+) -> tuple[Definition, pd.DataFrame]:
+    """A definition with equal weights, and the typed records, to which no ids are added yet.
+
+    `table` may be a sample, of every `step`-th row.
+    """
     _check_table(table)
+    table = _with_blanks(table, ids.column)
     declared = [
         parse_kind(str(name), text, table.names) for name, text in (wishes.kinds or {}).items()
     ]
     kinds = {kind.name: kind for kind in declared}
-    id_column = table.names.get("id") if wishes.id is None else table.names.find(wishes.id, "id")
     target = None if wishes.target is None else table.names.find(wishes.target, "target")
     chosen = _chosen(wishes.features, Names([*table.columns, *kinds]), target)
     reads = {column: kind.reads for kind in declared for column in kind.columns}
@@ -53,48 +70,73 @@ def assign_roles(table: Table, wishes: Wishes) -> tuple[Definition, pd.DataFrame
             columns[name] = table.typed(name, reads[name])
         elif name == target or name in (chosen or ()):
             columns[name] = _inferred(table, name)
-        elif name == id_column or _IDENTIFIER.fullmatch(name):
-            columns[name], left_out[name] = table.typed(name, "text"), "an identifier"
+        elif name == ids.column or IDENTIFIER.fullmatch(name):
+            left_out[name] = "an identifier" + ", but it repeats" * (name.lower() == "id")
+            columns[name] = (
+                table.frame[name] if table.separator is None else table.typed(name, "text")
+            )
         elif chosen is None:
             columns[name] = _inferred(table, name)
-            if reason := _why_unusable(
-                name, columns[name], declared_category=name in table.categorical
-            ):
+            if reason := _why_unusable(name, columns[name], step):
                 left_out[name] = reason
-        else:
-            columns[name] = table.kept(name)
 
     if chosen is None:
         owners = {column: kind.name for kind in declared for column in kind.columns}
-        usable = (name for name in table.columns if name not in (*left_out, id_column, target))
+        if set(table.columns) <= {*left_out, ids.column, target}:  # Then counting is all there is.
+            left_out = {name: reason for name, reason in left_out.items() if reason != _COUNTER}
+        usable = (name for name in table.columns if name not in (*left_out, ids.column, target))
         chosen = list(dict.fromkeys(owners.get(name, name) for name in usable))
         if not chosen:
             raise InputError(
                 f"No column of {table.source or 'the table'} can be compared. "
-                "Name some with --features."
+                f"Name some with {option('features')}."
             )
-    else:
-        left_out = {}
-    left_out.pop(id_column or "", None)
-    records = _with_columns(table.frame, columns)
-    typed = table.with_frame(records)
-    features = tuple(kinds.get(name) or _default_kind(typed, name) for name in chosen)
+    spellings = {}
+    for name in table.columns:
+        if name not in columns or not left_out.get(name, "an identifier").startswith("an id"):
+            columns[name], spellings[name] = inference.kept(table, name)
+        elif columns[name].dtype == table.frame[name].dtype:
+            spellings[name] = Spelling(arrow_type=table.arrow_types.get(name))
+    left_out.pop(ids.column, None)
+    typed = table.with_frame(_with_columns(table.frame, {c: columns[c] for c in table.columns}))
+    features, reasons = [], {}
+    for name in chosen:
+        kind, reasons[name] = (kinds[name], "") if name in kinds else _default_kind(typed, name)
+        features.append(kind)
+    parsed = (c for c in table.numeric_samples if typed.type_of(c) == "number")
+    units = {column: numbers.unit_of(table.samples[column]) for column in parsed}
     definition = Definition(
-        kinds=features,
+        kinds=tuple(features),
         weights=(1.0,) * len(features),
-        id=id_column or "id",
-        next_id=None if id_column else len(table),
-        target=None
-        if target is None
-        else _target_kind(kinds.get(target) or _default_kind(typed, target)),
+        id=ids.column,
+        target=None if target is None else _target_kind(typed, target, kinds.get(target)),
         scales=_scales(wishes.scales or {}, features),
-        left_out=left_out,
+        left_out=left_out if wishes.features is None else {},
+        reasons={name: reason for name, reason in reasons.items() if reason},
+        units={column: unit for column, unit in units.items() if unit},
+        spellings={name: each for name, each in spellings.items() if each != Spelling()},
+        missing=table.options.missing,
         decimal=table.options.decimal,
         date_format=table.options.date_format,
     )
-    if id_column is None:
-        records = ids.numbered(records, 0)
-    return definition, records
+    return definition, typed.frame
+
+
+def _with_blanks(table: Table, id_column: str) -> Table:
+    """Less the cells that the user calls missing, and those that can only be."""
+    for column, _ in map(split_marker, table.options.missing):
+        if column is not None:
+            table.names.find(column, option("missing"))
+    evident = tuple(
+        f"{column}={marker}"
+        for column in table.columns
+        for marker in inference.markers_among_truths(table, column)
+    )
+    if evident:
+        table = replace(
+            table, options=replace(table.options, missing=table.options.missing + evident)
+        )
+    return without_missing(table, id_column)
 
 
 def _with_columns(frame: pd.DataFrame, columns: dict[str, pd.Series]) -> pd.DataFrame:
@@ -130,23 +172,25 @@ def _chosen(
 
 def _inferred(table: Table, name: str) -> pd.Series:
     try:
-        return table.inferred(name)
-    except InputError as error:
-        if not str(error).endswith("is not a number."):
-            raise
-        raise InputError(
-            f"{error} If the column holds labels, pass --kind {name}=category."
-        ) from None
+        return inference.inferred(table, name)
+    except NotANumberError as error:
+        advice = option("kinds", {name: "category"})
+        raise InputError(f"{error} If the column holds labels, pass {advice}.") from None
 
 
-def _why_unusable(name: str, series: pd.Series, *, declared_category: bool) -> str | None:
-    if _SAVED_INDEX.fullmatch(name) and series.dtype.kind in "iu" and series.is_unique:
-        return "a saved row index"
+def _why_unusable(name: str, series: pd.Series, step: int) -> str | None:
+    if series.dtype.kind in "iu" and not series.hasnans:
+        if _SAVED_INDEX.fullmatch(name) and series.is_unique:
+            return "a saved row index"
+        if not name.isdecimal() and _counts_rows(series.to_numpy(), step):
+            return _COUNTER
     if not (series.head().count() or series.count()):
         return "empty"
-    if series.dtype != "str" or declared_category:
+    if values.is_nested(series):
+        return "lists or records"
+    if values.is_categorical(series) or values.plain(series[:0]).dtype != "str":
         return None
-    cells = series.iloc[:: len(series) // SAMPLED_ROWS + 1].dropna()
+    cells = values.plain(series.iloc[:: len(series) // SAMPLED_ROWS + 1]).dropna()
     distinct = cells.drop_duplicates()
     if len(distinct) > 4 and len(distinct) > 0.9 * len(cells) and _nearly_unique(series):
         return "free text or an identifier: nearly every value differs"
@@ -155,16 +199,33 @@ def _why_unusable(name: str, series: pd.Series, *, declared_category: bool) -> s
     return None
 
 
+def _counts_rows(cells: np.ndarray, step: int) -> bool:
+    if len(cells) < _FEWEST_COUNTED or cells[0] not in (0, 1):
+        return False
+    return int(cells[-1]) - int(cells[0]) == step * (len(cells) - 1) and bool(
+        (np.diff(cells) == step).all()
+    )
+
+
 def _nearly_unique(series: pd.Series) -> bool:
     return len(series) < SAMPLED_ROWS or bool(series.nunique() > 0.9 * series.count())
 
 
-def _default_kind(table: Table, name: str) -> Kind:
-    sort = "text" if name in table.categorical else table.sort_of(name)
-    return {"number": Number, "date": Date, "text": Category}[sort](name)
+def _default_kind(table: Table, name: str) -> tuple[Kind, str]:
+    """The kind, and the reason for it if it is not obvious."""
+    levels = table.ranked_levels(name)
+    if len({fold(level) for level in levels} - {""}) == len(levels) > 1:
+        return Ordinal(name, tuple(levels)), "its levels are ordered"
+    if values.is_categorical(table.frame[name]):
+        return Category(name), ""
+    if table.type_of(name) == "number" and _POSTAL_CODE.fullmatch(name):
+        return Category(name), "it is named for a postal code"
+    return {"number": Number, "date": Date, "text": Category}[table.type_of(name)](name), ""
 
 
-def _target_kind(kind: Kind) -> Kind:
+def _target_kind(table: Table, name: str, declared: Kind | None) -> Kind:
+    is_ranked = bool(table.ranked_levels(name))
+    kind = declared or (Category(name) if is_ranked else _default_kind(table, name)[0])
     if not isinstance(kind, Number | Category):
         raise InputError(
             f"The target {quoted(kind.name)} must be a number or a category, not a {kind.word}."

@@ -1,5 +1,6 @@
 """The stored rows, and the subsets of them that searches have asked for."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -13,16 +14,22 @@ from wsearch.engines.options import Options
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.searcher import Searcher
 from wsearch.index.definition import Definition
-from wsearch.index.ids import Ids
+from wsearch.index.ids import Ids, can_serve_as_ids
 from wsearch.index.request import Request
+from wsearch.index.roles import IDENTIFIER
 from wsearch.index.schema import Schema
 from wsearch.index.scope import EVERYTHING, Scope
+from wsearch.names import option, quoted
+from wsearch.notices import notice_logger
 from wsearch.predict.voters import Examples, LocalVoters, Voters
 from wsearch.recent import Recent
 from wsearch.space.kinds import Ordinal
 from wsearch.table.cells import Table
 from wsearch.table.conditions import group_rows, rows_where
 from wsearch.table.record import Record
+from wsearch.table.values import cell_text, is_nested
+
+logger = notice_logger(__name__)
 
 _NO_ROWS = np.empty(0, np.int64)
 
@@ -42,7 +49,7 @@ class Rows(Protocol):
     def nearest(self, request: Request, k: int, options: Options) -> Neighbours:
         """Slots that a filter leaves empty hold inf and -1."""
 
-    def columns_at(self, positions: Ints) -> dict[str, Any]:
+    def columns_at(self, positions: Ints, names: Sequence[str]) -> dict[str, Any]:
         """The stored columns at these positions, as arrays."""
 
     def values_at(self, positions: Ints) -> Floats:
@@ -83,7 +90,7 @@ class LocalRows:
         space = self.schema.space
         if space.is_plain:  # If the records came as a float64 array, this shares its memory.
             features = self.table.frame[space.names]
-            if features.iloc[:2].to_numpy().flags.c_contiguous:
+            if (features.dtypes == np.float64).all() and features[:2].to_numpy().flags.c_contiguous:
                 return np.ascontiguousarray(features.to_numpy(np.float64)), None
         return space.encode(self.table)
 
@@ -93,7 +100,9 @@ class LocalRows:
 
     @cached_property
     def ids(self) -> Ids:
-        return Ids(self.table.frame[self.schema.definition.id], self.row_labels)
+        definition = self.schema.definition
+        labels = None if definition.ids_are_labels else self.row_labels
+        return Ids(self.table.frame[definition.id], labels)
 
     @cached_property
     def targets(self) -> Floats:
@@ -103,21 +112,45 @@ class LocalRows:
     def _columns(self) -> dict[str, Any]:
         return arrays_of(self.table.frame)
 
-    def columns_at(self, positions: Ints) -> dict[str, Any]:
-        return {name: column.take(positions) for name, column in self._columns.items()}
+    def columns_at(self, positions: Ints, names: Sequence[str]) -> dict[str, Any]:
+        return {name: self._columns[name].take(positions) for name in names}
 
     def as_queries(self, positions: Ints) -> Table | Record:
         if len(positions) != 1:
             return self.table.take(positions)
         values = {name: column[positions[0]] for name, column in self._columns.items()}
+        values |= {name: cell_text(values[name]) for name in self._nested_columns}
         return Record(values, self.table.options, {})
+
+    @cached_property
+    def _nested_columns(self) -> list[str]:
+        return [name for name, column in self.table.frame.items() if is_nested(column)]
+
+    def positions_of(self, ids: Any) -> Ints:
+        """With a notice, the first time, if the table has ids of its own that were not chosen."""
+        positions = self.ids.positions(ids)
+        if len(positions) and self._unused_ids:
+            column = self._unused_ids.pop()
+            logger.warning(
+                "Ids are row numbers from 0, so this is the row whose %s is %s. "
+                "To go by that column, build with %s.",
+                *(column, quoted(self._columns[column][positions[0]]), option("id", column)),
+            )
+        return positions
+
+    @cached_property
+    def _unused_ids(self) -> list[str]:
+        if not self.schema.definition.numbers_its_rows:
+            return []
+        named = (name for name in self.table.columns[1:] if IDENTIFIER.fullmatch(name))
+        return [name for name in named if can_serve_as_ids(self.table, name)][:1]
 
     def values_at(self, positions: Ints) -> Floats:
         return self.points.values.take(positions, axis=0)
 
     def nearest(self, request: Request, k: int, options: Options) -> Neighbours:
         batch = request.batch
-        if request.groups[0][1] is EVERYTHING and k <= len(self.points):
+        if not request.n_idle and request.groups[0][1] is EVERYTHING and k <= len(self.points):
             return self._everything.searcher.search(batch, k, options)
         found = Neighbours(np.full((batch.size, k), np.inf), np.full((batch.size, k), -1))
         for which, scope in request.groups:
@@ -172,7 +205,7 @@ class LocalRows:
             return np.flatnonzero(passing)
         if None in scope.same_keys:  # A blank is the same as nothing.
             return _NO_ROWS
-        sorts = {column: self.table.sort_of(column) for column in scope.same_columns}
+        sorts = {column: self.table.type_of(column) for column in scope.same_columns}
         groups = self._groupings.get(
             Scope(same_columns=scope.same_columns), lambda: group_rows(self.table, sorts)
         )

@@ -1,5 +1,6 @@
 """A definition fitted to a table: all that is needed to read a query, and no rows."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,12 +13,14 @@ from wsearch.engines.searcher import Searcher
 from wsearch.errors import InputError
 from wsearch.index.definition import Definition
 from wsearch.index.target import Target
+from wsearch.names import as_list, option
 from wsearch.space.cells import EachPart
 from wsearch.space.features import fit_feature
 from wsearch.space.space import Space
 from wsearch.space.weights import Weights, resolve_weights
 from wsearch.table.cells import Table
 from wsearch.table.options import Reading, ReadOptions
+from wsearch.table.values import plain
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Schema:
     def fit(cls, definition: Definition, empty: Table, each_part: EachPart) -> "Schema":
         target = None
         if kind := definition.target:
-            target = Target(fit_feature(kind, None, each_part), empty.frame[kind.name].dtype)
+            target = Target(fit_feature(kind, None, each_part), plain(empty.frame[kind.name]).dtype)
         return cls(
             definition, Space.fit(definition.kinds, definition.scales, each_part), target, empty
         )
@@ -43,18 +46,34 @@ class Schema:
     @cached_property
     def _usual_reading(self) -> ReadOptions:
         return ReadOptions(
-            date_format=self.definition.date_format, usual_decimal=self.definition.decimal
+            date_format=self.definition.date_format,
+            missing=self.definition.missing,
+            usual_decimal=self.definition.decimal,
+            units=tuple(self.definition.units.items()),
         )
 
-    def reading(self, given: Reading) -> ReadOptions:
+    def reading(self, given: Reading, call: Callable[..., Any]) -> ReadOptions:
         """The options that settled the table's cells settle later ones too, unless overridden."""
-        return ReadOptions(**given).over(self._usual_reading) if given else self._usual_reading
+        usual = self._usual_reading
+        return ReadOptions.given(given, call).over(usual) if given else usual
+
+    @property
+    def date_columns(self) -> list[str]:
+        return [column for column in self.empty.columns if self.empty.type_of(column) == "date"]
 
     @property
     def target(self) -> Target:
         if self.fitted_target is None:
-            raise InputError("This index has no target to predict. Build it with --target COLUMN.")
+            raise InputError(
+                f"This index has no target to predict. Build it with {option('target')}."
+            )
         return self.fitted_target
+
+    def returned(self, columns: Sequence[str] | str | None) -> list[str]:
+        """The stored columns that a caller asked for: by default, all."""
+        if columns is None:
+            return self.empty.columns
+        return list(dict.fromkeys(self.empty.names.find(c, "columns") for c in as_list(columns)))
 
     def redefined(self, **changes: Any) -> "Schema":
         """With changes to the definition that leave the scaling as it is."""

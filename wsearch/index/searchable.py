@@ -1,6 +1,7 @@
 """The questions that any index answers, whether its rows are here or on a cluster."""
 
 import importlib
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 import pandas as pd
@@ -17,7 +18,7 @@ from wsearch.predict.settings import Settings
 from wsearch.space.features import CategoryFeature
 from wsearch.space.kinds import Kind
 from wsearch.space.weights import Weights
-from wsearch.table.options import Reading
+from wsearch.table.options import Reading, ReadOptions
 
 
 class Searchable:
@@ -92,7 +93,13 @@ class Searchable:
         """
         rows, options = self._predictor.rows, Options.checked(engine, threads, recall)
         return neighbours.find(
-            rows, request_for(rows, queries, weights, where, same, reading), k, radius, options
+            rows,
+            request_for(
+                rows, queries, weights, where, same, rows.schema.reading(reading, self.search)
+            ),
+            k,
+            radius,
+            options,
         )
 
     def query(
@@ -104,6 +111,7 @@ class Searchable:
         where: Where = None,
         same: Same = None,
         radius: float | None = None,
+        columns: Sequence[str] | str | None = None,
         explain: bool = False,
         engine: str = "auto",
         threads: int | None = None,
@@ -122,6 +130,7 @@ class Searchable:
             where: Conditions like "age>=40", all of which must hold, or a boolean mask.
             same: Columns in which a neighbour must share the query's value.
             radius: The largest distance to return.
+            columns: The stored columns to return. By default, all.
             explain: Add `_share_<feature>`, each feature's share of the squared distance.
             engine: "auto", "faiss", "tree" or "scan", all exact, or the approximate "ivf".
             recall: The share of true neighbours that "ivf" must find.
@@ -129,11 +138,12 @@ class Searchable:
         if _is_lazy(queries):
             return self._lazily("query", locals())
         rows, options = self._predictor.rows, Options.checked(engine, threads, recall)
-        request = request_for(rows, queries, weights, where, same, reading)
-        found = neighbours.find(
-            rows, request, k, radius, options, cells_each=len(rows.schema.empty.columns) + 3
+        names = rows.schema.returned(columns)
+        request = request_for(
+            rows, queries, weights, where, same, rows.schema.reading(reading, self.query)
         )
-        return neighbours.as_records(rows, request.batch, found, options, explain=explain)
+        found = neighbours.find(rows, request, k, radius, options, cells_each=len(names) + 3)
+        return neighbours.as_records(rows, request, found, options, names, explain=explain)
 
     def predict(
         self,
@@ -170,7 +180,14 @@ class Searchable:
             return self._lazily("predict", locals())
         predictor, options = self._predictor, Options.checked(engine, threads, recall)
         asked = Settings.asked(kernel, k, bandwidth, degree)
-        request = request_for(predictor.rows, queries, weights, where, same, reading)
+        request = request_for(
+            predictor.rows,
+            queries,
+            weights,
+            where,
+            same,
+            predictor.rows.schema.reading(reading, self.predict),
+        )
         frame = predictor.predict(request, asked, interval, options, explain=explain)
         if isinstance(queries, pd.DataFrame) and not explain:
             frame.index = queries.index  # So that assigning a column back lines up
@@ -190,9 +207,8 @@ class Searchable:
 
 
 def request_for(
-    rows: Rows, queries: Queries, weights: Weights, where: Where, same: Same, reading: Reading
+    rows: Rows, queries: Queries, weights: Weights, where: Where, same: Same, options: ReadOptions
 ) -> Request:
-    options = rows.schema.reading(reading)
     return read_request(
         rows.schema, queries, weights, Scope.of(where, rows.row_labels, options), same, options
     )

@@ -43,12 +43,13 @@ class Target:
     def unit(self) -> float:
         return self._origin_and_unit[1]
 
+    def check_size(self) -> None:
+        limits.check(f"Labels of the target {quoted(self.name)}", len(self.labels), limits.LABELS)
+
     @cached_property
     def outcomes(self) -> Outcomes:
         if isinstance(self.feature, CategoryFeature):
-            limits.check(
-                f"Labels of the target {quoted(self.name)}", len(self.labels), limits.LABELS
-            )
+            self.check_size()
             return Outcomes(len(self.labels))
         (origin, unit), moments = self._origin_and_unit, self.feature.moments
         return Outcomes(0, (moments.low - origin) / unit, (moments.high - origin) / unit)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from wsearch import limits
 from wsearch.arrays import Floats
@@ -28,6 +29,10 @@ def resolve_weights(space: Space, given: Weights, usual: Floats, n_queries: int 
         return weights[None]
     if isinstance(given, list) and given and all(isinstance(each, Mapping) for each in given):
         weights = np.vstack([resolve_weights(space, each, usual) for each in given])
+    elif hasattr(type(given), "__arrow_c_stream__") and not (
+        isinstance(given, pd.DataFrame) or hasattr(type(given), "dtype")
+    ):
+        return resolve_weights(space, pa.table(given).to_pandas(), usual, n_queries)
     elif isinstance(given, pd.DataFrame):
         weights = np.tile(usual, (len(given), 1))
         weights[:, [feature_place(space, key, "weights") for key in given.columns]] = _array(given)

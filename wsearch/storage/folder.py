@@ -12,6 +12,7 @@ import pandas as pd
 
 from wsearch.errors import StorageError
 from wsearch.files import replacing, reporting, sync_folder
+from wsearch.names import option
 from wsearch.storage import manifest, segments
 from wsearch.storage.manifest import Manifest, Segment, damaged
 
@@ -104,7 +105,7 @@ class Folder:
                 )
         if not overwrite:
             raise StorageError(
-                f"{self.path} already holds an index. Pass --force (overwrite=True) to replace it."
+                f"{self.path} already holds an index. {option('overwrite', True)} replaces it."
             )
         return False
 

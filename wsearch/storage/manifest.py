@@ -10,7 +10,7 @@ import xxhash
 from wsearch.errors import StorageError
 
 NAME = "manifest.json"
-FORMAT = 1
+FORMAT = 2
 SEGMENT_NAME = re.compile(r"records-[0-9a-f]{32}\.arrow")
 
 
@@ -48,14 +48,35 @@ class Manifest:
                 raise damaged(path, "it must name record files in its own folder")
             if body.pop("checksum") != _checksum(body):
                 raise damaged(path, "its checksum does not match")
-            return cls(body["revision"], body["definition"], segments)
+            definition = body["definition"]
+            if body["wsearch_format"] == 1:
+                definition = _from_format_1(definition)
+            return cls(body["revision"], definition, segments)
         except (ValueError, KeyError, TypeError, RecursionError):
             raise damaged(path, "it is not a wsearch manifest") from None
 
 
+def _from_format_1(definition: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 wrote a kind and its arguments as one text, and lacked some keys."""
+
+    def split(kind: dict[str, Any]) -> dict[str, Any]:
+        word, _, arguments = kind["kind"].partition(":")
+        return kind | {"kind": word, "arguments": arguments.split(",") if arguments else []}
+
+    return definition | {
+        "features": [split(feature) for feature in definition["features"]],
+        "target": definition["target"] and split(definition["target"]),
+        "ids_are_labels": False,
+        "reasons": {},
+        "missing": [],
+        "units": {},
+        "spellings": {},
+    }
+
+
 def damaged(path: object, reason: str) -> StorageError:
     return StorageError(
-        f"{path} is damaged: {reason}. Restore the index from a backup, or build it with --force."
+        f"{path} is damaged: {reason}. Restore the index from a backup, or build it again."
     )
 
 

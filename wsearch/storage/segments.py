@@ -1,5 +1,6 @@
 """Records as Arrow files, checked before any parser sees a byte of them."""
 
+import json
 import secrets
 from collections.abc import Callable
 from typing import IO
@@ -51,4 +52,18 @@ def read_segment(segment: Segment, path: str, file: IO[bytes]) -> pd.DataFrame:
         table.validate(full=True)
     except (pa.ArrowInvalid, OSError):
         raise damaged(path, "it is not an Arrow file") from None
-    return table.to_pandas(split_blocks=True, use_threads=False)
+    return _as_frame(table)
+
+
+def _as_frame(table: pa.Table) -> pd.DataFrame:
+    """pandas cannot read back its own note that a column had a nested type, so we act on it."""
+    noted = table.schema.pandas_metadata
+    as_arrow = [c["name"] for c in noted["columns"] if c["numpy_type"].endswith("[pyarrow]")]
+    noted["columns"] = [column for column in noted["columns"] if column["name"] not in as_arrow]
+    others = table.drop_columns(as_arrow).replace_schema_metadata({"pandas": json.dumps(noted)})
+    frame = others.to_pandas(split_blocks=True, use_threads=False)
+    for name in as_arrow:
+        frame.insert(
+            table.column_names.index(name), name, pd.arrays.ArrowExtensionArray(table[name])
+        )
+    return frame

@@ -1,7 +1,8 @@
 """Conditions such as `age>=40` or `origin in JFK,LGA`, as row masks. Nothing is evaluated."""
 
+import contextlib
 import csv
-import operator
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,22 +10,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wsearch import limits
 from wsearch.arrays import Bools, Ints, places_by_label
 from wsearch.errors import InputError
-from wsearch.names import Names, closest, fold, quoted
+from wsearch.names import Names, closest, fold, option, quoted
 from wsearch.notices import notice_logger
-from wsearch.table.cells import Sort, Table, label_of
+from wsearch.table.cells import ColumnType, Table
+from wsearch.table.comparisons import ORDERINGS, compare
 from wsearch.table.options import ReadOptions
 from wsearch.table.record import Record
+from wsearch.table.values import is_nested, label_of, plain
 
 logger = notice_logger(__name__)
 
-_OPERATOR = re.compile(r"<=|>=|!=|==|<>|=>|=<|=|<|>|\s+not\s+in\b|\s+in\b", re.IGNORECASE)
-_QUOTED = re.compile(r"""(?<!\w)(['"`]).*?\1(?!\w)""")
+# No pattern here may look far ahead from many places, or a long condition takes quadratic time.
+_OPERATOR = re.compile(r"<=|>=|!=|==|<>|=>|=<|=|<|>|(?<!\s)\s+(?:not\s+)?in\b", re.IGNORECASE)
+_QUOTED = re.compile(r"""(?<!\w)(?:"[^"]*"|'[^']*'|`[^`]*`)(?!\w)""")
+_MOST_OPERATORS = 20  # Within a column's name
 _JOINER = re.compile(r"\s(?:and|or)\s|[&|]", re.IGNORECASE)
 _COMPARISON = re.compile(r"[<>=]|\sin\s*[(\[]", re.IGNORECASE)
 _SYNONYMS = {"==": "=", "<>": "!=", "=>": ">=", "=<": "<="}
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 def rows_where(
@@ -35,28 +40,38 @@ def rows_where(
     filled = _filled(table, column)
     if literals == [""] and symbol in ("=", "!="):
         return ~filled if symbol == "=" else filled
-    if symbol in _ORDERINGS and column in ranks:
-        order = list(ranks[column])
+    if symbol in ORDERINGS and (order := list(ranks.get(column) or table.ranked_levels(column))):
         bound = order.index(Names(order).find(literals[0], quoted(condition), noun="level"))
-        kept = [level for rank, level in enumerate(order) if _ORDERINGS[symbol](rank, bound)]
+        kept = [level for rank, level in enumerate(order) if ORDERINGS[symbol](rank, bound)]
         return _has_label(table, column, kept)
 
-    is_text = table.sort_of(column) == "text"
-    if is_text and symbol not in _ORDERINGS:
-        met = _has_label(table, column, literals)
-        if not met.any():
-            _explain_no_label(table, column, literals[0])
-    elif is_text and not filled.any():
+    is_text = table.type_of(column) == "text"
+    if is_text and not filled.any():
         return filled  # No cell shows whether the text is numbers or dates.
-    else:
-        cells, values = _comparable(table, column, literals, options)
-        met = _ORDERINGS[symbol](cells, values[0]) if symbol in _ORDERINGS else cells.isin(values)
-        met = met.to_numpy(bool, na_value=False)
+    met = _has_label(table, column, literals) if is_text and symbol not in ORDERINGS else None
+    if met is None or not met.any():
+        by_value = compare(table, column, symbol, literals, options)
+        if by_value is None and met is None:
+            raise InputError(
+                f"Column {quoted(column)} holds text, which has no order. Use =, != or in, "
+                f"or build with {option('kinds', {column: 'ordinal:low,middle,high'})}."
+            )
+        if by_value is None:
+            _explain_no_label(table, column, literals[0])
+        met = met if by_value is None else by_value
+    elif (numeric := table.numeric_samples.get(column)) is not None and len(numeric):
+        with contextlib.suppress(InputError):  # 1.5 is 1.50 too, even if both are kept as text.
+            by_value = compare(table, column, symbol, literals, options)
+            met = met if by_value is None else met | by_value
+    assert met is not None
     return filled & (~met if symbol in ("!=", "not in") else met)
 
 
 def _parse(condition: str, names: Names) -> tuple[str, str, list[str]]:
-    splits = list(_OPERATOR.finditer(condition))
+    limits.check("Characters in a condition", len(condition), limits.CONDITION_CHARACTERS)
+    if condition.encode(errors="ignore").decode() != condition:
+        raise InputError(f"The condition {quoted(condition)} is not Unicode text.")
+    splits = list(itertools.islice(_OPERATOR.finditer(condition), _MOST_OPERATORS))
     if not splits:
         raise InputError(
             f"Cannot read the condition {quoted(condition)}. "
@@ -71,16 +86,21 @@ def _parse(condition: str, names: Names) -> tuple[str, str, list[str]]:
     bare = _QUOTED.sub("x", right)
     if (joiner := _JOINER.search(bare)) and _COMPARISON.search(bare, joiner.end()):
         raise InputError(
-            f"{quoted(condition)} holds two conditions. Give each its own --where, or use 'in'."
+            f"{quoted(condition)} holds two conditions. Give each on its own, or use 'in'."
         )
     if not symbol.endswith("in"):
         literals = [_unquote(right)]
     else:
         right = right[1:-1] if right[:1] + right[-1:] in ("()", "[]") else right
         mark = "'" if right.startswith("'") else '"'
-        literals = next(
-            csv.reader([" ".join(right.splitlines())], quotechar=mark, skipinitialspace=True), []
-        )
+        reader = csv.reader([" ".join(right.splitlines())], quotechar=mark, skipinitialspace=True)
+        try:
+            literals = next(reader, [])
+        except csv.Error:
+            raise InputError(
+                f"A value in the condition {quoted(condition)} is over the limit of "
+                f"{limits.CELL_CHARACTERS:,} characters."
+            ) from None
     if not any(literals) and symbol not in ("=", "!="):
         raise InputError(f"The condition {quoted(condition)} needs a value after '{symbol}'.")
     return column, symbol, literals
@@ -93,6 +113,7 @@ def _unquote(text: str) -> str:
 
 def _filled(table: Table, column: str) -> Bools:
     series = table.frame[column]
+    series = series if is_nested(series) else plain(series)
     filled: Bools = series.notna().to_numpy()
     return filled & (series.str.strip() != "").to_numpy() if series.dtype == "str" else filled
 
@@ -104,46 +125,15 @@ def _has_label(table: Table, column: str, wanted: list[str]) -> Bools:
 
 
 def _explain_no_label(table: Table, column: str, label: str) -> None:
-    table.inferred(column)  # Raises if it is text only because a number or date is unclear.
     if "," in label:
         logger.warning("For a list of values, use 'in' or 'not in'.")
     guess = closest(label, table.labels(column)[1], cutoff=0)
     logger.warning("No row has %s in %s. The closest is %s.", *map(quoted, (label, column, guess)))
 
 
-def _comparable(
-    table: Table, column: str, literals: list[str], options: ReadOptions
-) -> tuple[pd.Series, list[Any]]:
-    """A number or date column, and the literals read as its cells are."""
-    cells = Table(table.frame[[column]], options=options).inferred(column)
-    if cells.dtype.kind not in "iufM":
-        raise InputError(
-            f"Column {quoted(column)} holds text, which has no order. Use =, != or in, "
-            f"or build with --kind {column}=ordinal:low,middle,high."
-        )
-    if cells.dtype.kind == "M" and all(re.fullmatch(r"\d{4}(-\d\d)?", each) for each in literals):
-        unit = "M" if "-" in literals[0] else "Y"  # A month or a year stands for all its days.
-        cells = cells.dt.tz_localize(None).dt.to_period(unit).dt.to_timestamp()
-        literals = [f"{literal}-01-01"[:10] for literal in literals]
-    given = Table(
-        pd.DataFrame({column: literals}, dtype="str"),
-        options=options,
-        zones={column: getattr(cells.dtype, "tz", None)},
-    )
-    values = given.typed(column, "date" if cells.dtype.kind == "M" else "number")
-    if values.isna().any():
-        raise InputError(f"To find blanks in {quoted(column)}, write '{column}='.")
-    if cells.dtype.kind == "M":
-        if cells.dt.tz is None and values.dt.tz is not None:
-            values = values.dt.tz_convert(None)
-        if not any(":" in literal for literal in literals):
-            cells = cells.dt.normalize()  # A date with no time stands for the whole day.
-    elif cells.dtype.kind == "f":
-        values = values.astype(cells.dtype)
-    return cells, values.tolist()
-
-
-def group_rows(cells: Table | Record, sorts: Mapping[str, Sort]) -> dict[tuple[Any, ...], Ints]:
+def group_rows(
+    cells: Table | Record, sorts: Mapping[str, ColumnType]
+) -> dict[tuple[Any, ...], Ints]:
     """The rows that have each combination of values in these columns. A blank's key is None."""
     columns = [_keys(cells, column, sort) for column, sort in sorts.items()]
     groups = np.zeros(len(cells), np.int64)
@@ -158,7 +148,7 @@ def group_rows(cells: Table | Record, sorts: Mapping[str, Sort]) -> dict[tuple[A
     }
 
 
-def _keys(cells: Table | Record, column: str, sort: Sort) -> tuple[Ints, list[Any]]:
+def _keys(cells: Table | Record, column: str, sort: ColumnType) -> tuple[Ints, list[Any]]:
     """Each row's place among the distinct values, or -1, and those values."""
     if sort == "date":
         codes, seconds = pd.factorize(cells.seconds(column))

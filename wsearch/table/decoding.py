@@ -8,6 +8,7 @@ import webencodings
 
 from wsearch import limits
 from wsearch.errors import InputError
+from wsearch.names import option
 
 _BLOCK_BYTES = 2 << 20
 
@@ -18,8 +19,8 @@ def blocks_of_lines(file: IO[bytes], source: str, encoding: str | None) -> Itera
         codec = codecs.lookup(encoding or "utf-8")
         b"a".decode(codec.name, "ignore")
     except LookupError:
-        raise InputError(f"Unknown --encoding {encoding!r}. Try cp1252 or cp932.") from None
-    advice = "Name its encoding with --encoding, such as cp1252 (Western) or cp932 (Japanese)."
+        raise InputError(f"Unknown encoding {encoding!r}. Try cp1252 or cp932.") from None
+    advice = f"Name its encoding, such as {option('encoding', 'cp1252')} or cp932 (Japanese)."
     rest = ""
     try:
         chunks = iter(lambda: file.read(_BLOCK_BYTES), b"")

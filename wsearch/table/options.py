@@ -1,9 +1,14 @@
 """The choices that settle how an ambiguous file is read."""
 
+import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from wsearch.errors import InputError
+from wsearch.errors import InputError, KeywordError
+from wsearch.names import as_list, closest, option, quoted
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 class Reading(TypedDict, total=False):
@@ -13,6 +18,10 @@ class Reading(TypedDict, total=False):
     decimal: str | None
     date_format: str | None
     skip_rows: int | None
+    header: bool | None
+    separator: str | None
+    missing: Sequence[str | float] | str | float | None
+    sheet: str | int | None
 
 
 @dataclass(frozen=True)
@@ -21,22 +30,67 @@ class ReadOptions:
     decimal: str | None = None
     date_format: str | None = None
     skip_rows: int | None = None
+    header: bool | None = None  # None: check that the first line looks like one.
+    separator: str | None = None  # " " stands for any run of blanks and tabs.
+    missing: tuple[str, ...] = ()
+    sheet: str | int | None = None
+    # The rest is what the index, or the rest of the table, has shown.
     usual_decimal: str | None = None  # Used only where the cells leave the mark open
+    units: tuple[tuple[str, str], ...] | None = None  # By column. None lets each have any one.
+    day_leads: tuple[tuple[str, int], ...] = ()  # By column: see `dates.lead_of_day_first`
+    keeps_places: bool | None = None  # Blank the rows that are no records, and do not drop them.
+
+    @classmethod
+    def given(cls, keywords: Reading, call: Callable[..., Any]) -> "ReadOptions":
+        """The keyword arguments that `call` had no name for, checked."""
+        for name in keywords.keys() - Reading.__annotations__.keys():
+            known = {*inspect.signature(call).parameters, *Reading.__annotations__}
+            guess = closest(name, known - {"self", "reading"}, cutoff=0)
+            raise KeywordError(
+                f"{call.__name__}() has no keyword {quoted(name)}. Did you mean {quoted(guess)}?"
+            )
+        separator = keywords.get("separator")
+        tidied: dict[str, Any] = {
+            "separator": _SEPARATOR_NAMES.get(str(separator), separator),
+            "missing": tuple(map(str, as_list(keywords.get("missing")))),
+        }
+        return cls(**{**keywords, **tidied})
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
-        if self.skip_rows is not None and self.skip_rows < 0:
-            raise InputError(f"--skip-rows must be 0 or more, not {self.skip_rows}.")
+            raise InputError(f"{option('decimal')} must be '.' or ',', not {self.decimal!r}.")
+        if self.skip_rows is not None and not (
+            isinstance(self.skip_rows, int) and self.skip_rows >= 0
+        ):
+            raise InputError(f"{option('skip_rows')} must be 0 or more, not {self.skip_rows!r}.")
         if self.date_format is not None and "%" not in self.date_format:
-            raise InputError(f"--date-format looks like '%d/%m/%Y', not {self.date_format!r}.")
+            raise InputError(
+                f"{option('date_format')} looks like '%d/%m/%Y', not {self.date_format!r}."
+            )
+        if not isinstance(self.header, bool | None):
+            raise InputError(
+                f"{option('header')} is True or False, not {self.header!r}. "
+                f"To point to the header's line, pass {option('skip_rows')}."
+            )
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise InputError(
+                f"{option('separator')} is one character, 'tab' or 'space', "
+                f"not {quoted(self.separator)}."
+            )
 
     def over(self, defaults: "ReadOptions") -> "ReadOptions":
-        return replace(defaults, **{k: v for k, v in vars(self).items() if v is not None})
+        """These options where they are set, and else the defaults. Missing markers add up."""
+        own = {name: value for name, value in vars(self).items() if value not in (None, ())}
+        own["missing"] = tuple(dict.fromkeys(defaults.missing + self.missing))
+        return replace(defaults, **own)
+
+
+class NotANumberError(InputError):
+    """A word among numbers."""
 
 
 class CellError(Exception):
     """A cell that cannot be read. `Table` adds the file, the line and the column."""
 
-    def __init__(self, text: str, problem: str) -> None:
-        self.text, self.problem = text, problem
+    def __init__(self, text: str, problem: str, error: type[InputError] = InputError) -> None:
+        self.text, self.problem, self.error = text, problem, error

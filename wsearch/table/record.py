@@ -14,10 +14,13 @@ from wsearch import limits
 from wsearch.arrays import Floats, Ints
 from wsearch.errors import InputError
 from wsearch.names import quoted
-from wsearch.table.cells import Table, label_of, since_1970
+from wsearch.table.cells import Table, since_1970
+from wsearch.table.missing import without_missing
 from wsearch.table.options import ReadOptions
+from wsearch.table.values import label_of
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Record:
@@ -30,8 +33,18 @@ class Record:
                     f"{quoted(column)} needs one value, not {quoted(value)}. "
                     "For several queries, pass a DataFrame."
                 )
+            if isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):
+                raise InputError(f"{quoted(value)} in {quoted(column)} is not Unicode text.")
         self.values, self.columns = values, list(values)
         self._options, self._zones = options, zones
+        if options.missing:
+            cells = {column: self._as_table(column) for column in values}
+            self.values = {
+                column: value
+                if without_missing(cells[column], None).frame[column].count()
+                else None
+                for column, value in values.items()
+            }
 
     def __len__(self) -> int:
         return 1

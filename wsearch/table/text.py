@@ -12,7 +12,8 @@ Strings = Any  # An Arrow array of strings
 
 # These mean "missing" among numbers and dates only. As text, NA may well be Namibia.
 _MISSING = (
-    r"(?i)^(|n\.?/?a\.?|#n/a|<na>|-?nan|nat|null|none|nil|missing|\\N|[-\x{2013}\x{2014}]+|\?|\.)$"
+    r"(?i)^(|n\.?/?a\.?|<na>|-?nan|nat|null|none|nil|missing|\\N|[-\x{2013}\x{2014}]+|\?|\.|"
+    r"#(n/a|name\?|(null|div/0|value|ref|num|spill|calc|error)!))$"  # A spreadsheet's errors
 )
 
 
@@ -26,6 +27,11 @@ def is_filled(strings: Strings) -> Bools:
 
 def rewrite(strings: Strings, pattern: str, replacement: str) -> Strings:
     return pc.replace_substring_regex(strings, pattern, replacement)
+
+
+def extract(strings: Strings, pattern: str) -> Strings:
+    """What the pattern's group `it` matches in each cell, or null."""
+    return pc.struct_field(pc.extract_regex(strings, pattern), "it")
 
 
 def tidy(strings: Strings) -> Strings:

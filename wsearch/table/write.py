@@ -1,8 +1,8 @@
-"""Frames to CSV, JSON and Parquet, a part at a time."""
+"""Frames to files, a part at a time."""
 
 import itertools
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any
@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 
 from wsearch.errors import InputError
 from wsearch.files import replacing, reporting
-from wsearch.table import text
-from wsearch.table.delimited import FORMULA_START
+from wsearch.table import documents, text, values
+from wsearch.table.csv_blocks import FORMULA_START
+from wsearch.table.spelling import Spelling
 
 Writer = Callable[[Iterable[pd.DataFrame], IO[bytes]], None]
 
@@ -23,19 +24,9 @@ _THREAD_ROWS = 32_768
 _NEGATIVE_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
-def dates_as_text(series: pd.Series) -> pd.Series:
-    """ISO 8601, with no time of day if every time is midnight. Other columns are left alone."""
-    return series.astype("str") if series.dtype.kind == "M" else series
-
-
 def to_records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     """Rows as plain values that JSON can hold. Blanks and infinities are None."""
-    columns = []
-    for _, series in frame.items():
-        values = pa.array(dates_as_text(series))
-        if pa.types.is_floating(values.type):
-            values = pc.if_else(pc.is_finite(values), values, None)
-        columns.append(values.to_pylist())
+    columns = [values.json_cells(series) for _, series in frame.items()]
     return [dict(zip(frame.columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
@@ -47,6 +38,12 @@ def write_json(parts: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
             file.write((separator + ",\n".join(lines)).encode())
             separator = ",\n"
     file.write(b"[]\n" if separator == "[\n" else b"\n]\n")
+
+
+def write_json_lines(parts: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
+    for part in parts:
+        lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in to_records(part))
+        file.write("".join(lines).encode())
 
 
 def write_csv(parts: Iterable[pd.DataFrame], file: IO[bytes], separator: str = ",") -> None:
@@ -62,10 +59,10 @@ def write_csv(parts: Iterable[pd.DataFrame], file: IO[bytes], separator: str = "
 def _csv_lines(frame: pd.DataFrame, separator: str) -> pa.Buffer:
     cells = []
     for _, series in frame.items():
-        values = pa.array(dates_as_text(series))
-        values = values.cast(pa.float64()) if pa.types.is_floating(values.type) else values
-        strings = values.cast(pa.large_string())
-        cells.append(strings if series.dtype.kind in "iufbM" else _csv_text(strings))
+        column = pa.array(values.printable(series))
+        column = column.cast(pa.float64()) if pa.types.is_floating(column.type) else column
+        strings = column.cast(pa.large_string())
+        cells.append(strings if series.dtype.kind in "iufbmM" else _csv_text(strings))
     cells[-1] = _join([cells[-1], pa.scalar("\n", pa.large_string())], "")
     lines = pa.chunked_array(_join(cells, separator)).combine_chunks()
     return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
@@ -86,10 +83,22 @@ def _csv_text(strings: text.Strings) -> text.Strings:
     return cells.take(pc.index_in(strings, distinct))
 
 
-def write_parquet(parts: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
+def write_parquet(
+    parts: Iterable[pd.DataFrame], file: IO[bytes], spellings: Mapping[str, Spelling] | None = None
+) -> None:
     import pyarrow.parquet
 
-    tables = (pa.Table.from_pandas(part, preserve_index=False) for part in parts)
+    def as_arrow(part: pd.DataFrame) -> pa.Table:
+        columns = {name: pa.array(series) for name, series in part.items()}
+        for name, spelling in (spellings or {}).items():
+            columns[name] = spelling.as_arrow(columns[name])
+        # pandas cannot read back its own note of a nested type, so it is left out for those.
+        noted = part[[name for name in part if not isinstance(part[name].dtype, pd.ArrowDtype)]]
+        return pa.table(
+            columns, metadata=pa.Schema.from_pandas(noted, preserve_index=False).metadata
+        )
+
+    tables = map(as_arrow, parts)
     first = next(tables)
     with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
         writer.write_table(first)
@@ -101,7 +110,10 @@ _WRITERS: dict[str, Writer] = {
     ".csv": write_csv,
     ".tsv": lambda parts, file: write_csv(parts, file, "\t"),
     ".json": write_json,
+    ".jsonl": write_json_lines,
     ".parquet": write_parquet,
+    ".xlsx": documents.write_xlsx,
+    ".html": documents.write_html,
 }
 
 
@@ -113,6 +125,21 @@ def write_file(parts: Iterable[pd.DataFrame], path: Path) -> None:
         )
     with reporting(f"write {path}"), replacing(path) as file:
         _WRITERS[path.suffix.lower()](parts, file)
+
+
+def as_written(frame: pd.DataFrame, spellings: Mapping[str, Spelling]) -> pd.DataFrame:
+    """With stored numbers as the text that they came as, for a text file."""
+    return frame.assign(**{name: each.as_text(frame[name]) for name, each in spellings.items()})
+
+
+def export(records: pd.DataFrame, spellings: Mapping[str, Spelling], path: Path) -> None:
+    """Write stored records with each column as it came, as far as the format allows."""
+    if path.suffix.lower() == ".parquet":
+        with reporting(f"write {path}"), replacing(path) as file:
+            write_parquet([records], file, spellings)
+    else:
+        is_text = path.suffix.lower() in (".csv", ".tsv")
+        write_file(in_parts(as_written(records, spellings) if is_text else records), path)
 
 
 def in_parts(frame: pd.DataFrame, size: int = 200_000) -> Iterator[pd.DataFrame]:

@@ -17,12 +17,22 @@ from wsearch.index.index import Index
 from wsearch.notices import collecting_notices
 from wsearch.predict.selection import KS
 from wsearch.table.write import to_records, write_csv
-from wsearch.web.bodies import PredictBody, QueryBody, Question, Reply
+from wsearch.web.bodies import PredictBody, QueryBody, Question, Refusal, Reply
 from wsearch.web.guard import Guard
 from wsearch.web.origin import Origin
 from wsearch.web.served import Served
 
 Format = Literal["json", "csv"]
+
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+
+class _Static(StaticFiles):
+    def file_response(self, full_path: Any, *arguments: Any, **options: Any) -> Response:
+        """Not by the system's table of types, which on Windows may call a script plain text."""
+        response = super().file_response(full_path, *arguments, **options)
+        response.headers["Content-Type"] = f"{_MEDIA_TYPES[Path(full_path).suffix]}; charset=utf-8"
+        return response
 
 
 def create_app(
@@ -33,7 +43,13 @@ def create_app(
     token: str | None = None,
 ) -> FastAPI:
     # FastAPI's documentation pages load scripts from the network, so only the schema is served.
-    app = FastAPI(title="wsearch", version=wsearch.__version__, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="wsearch",
+        version=wsearch.__version__,
+        docs_url=None,
+        redoc_url=None,
+        responses={status: {"model": Refusal} for status in (400, 401, 413, 422, 503)},
+    )
     served = Served(index, origin)
 
     @app.get("/api/info")
@@ -74,7 +90,7 @@ def create_app(
     app.add_exception_handler(WsearchError, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse)
     app.add_middleware(Guard, hosts=hosts, token=token)
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    app.mount("/", _Static(directory=Path(__file__).with_name("static"), html=True))
     return app
 
 

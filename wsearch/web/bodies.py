@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from wsearch import limits
+from wsearch.table.json_text import check_json
 
 MOST_QUERIES = 1000
 MOST_NEIGHBOURS = 1000
@@ -25,15 +26,25 @@ class Question(BaseModel):
     same: list[str] | str | None = None
     explain: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _holds_only_unicode(cls, body: Any) -> Any:
+        check_json(body, "The body")
+        return body
+
     def check_size(self, k: int, n_columns: int) -> None:
-        n_queries = len(self.queries) if isinstance(self.queries, list) else 1
+        asked = self.queries or getattr(self, "like", None)
+        n_queries = len(asked) if isinstance(asked, list) else 1
         limits.check("Queries in one request", n_queries, MOST_QUERIES)
         limits.check("k", k, MOST_NEIGHBOURS)
         limits.check("Cells in the reply", n_queries * k * n_columns, MOST_RESULT_CELLS)
 
 
 class QueryBody(Question):
-    like: int | str | None = Field(None, description="A stored row's id, in place of `queries`.")
+    like: int | str | list[int | str] | None = Field(
+        None, description="Ids, in place of `queries`."
+    )
+    columns: list[str] | str | None = None
     k: int = 5
     radius: float | None = None
 
@@ -44,6 +55,10 @@ class PredictBody(Question):
     kernel: str | None = None
     degree: int | None = None
     interval: float | None = None
+
+
+class Refusal(BaseModel):
+    detail: str
 
 
 class Reply(BaseModel):

@@ -29,7 +29,10 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(scope) if scope["type"] == "http" else None
-        app = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self._app
+        app = self._app
+        if refusal:
+            challenge = {"WWW-Authenticate": "Bearer"} if refusal[0] == 401 else None
+            app = JSONResponse({"detail": refusal[1]}, refusal[0], challenge)
         await app(scope, receive, send_with_headers)
 
     def _refusal(self, scope: Scope) -> tuple[int, str] | None:
@@ -39,8 +42,9 @@ class Guard:
         if self._hosts is not None and host.strip("[]") not in self._hosts:
             return 400, "This server does not answer to that Host."
         if self._token and scope["path"].startswith("/api/"):
-            given, wanted = headers.get("authorization", ""), f"Bearer {self._token}"
-            if not secrets.compare_digest(given.encode("latin-1"), wanted.encode()):
+            scheme, _, given = headers.get("authorization", "").partition(" ")
+            fits = secrets.compare_digest(given.strip(" ").encode("latin-1"), self._token.encode())
+            if not (fits and scheme.lower() == "bearer"):
                 return (
                     401,
                     "Send the token as 'Authorization: Bearer TOKEN', or open the printed address.",

@@ -11,15 +11,15 @@ from wsearch.index.index import Index
 from wsearch.web.api import create_app
 from wsearch.web.origin import Origin
 
-_LOCAL = ("127.0.0.1", "localhost")
+_LOCAL = ("127.0.0.1", "localhost", "::1")
 _EVERY_ADDRESS = ("0.0.0.0", "::", "")
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
     if host not in _LOCAL and not token:
         raise InputError(
-            f"Serving on {host} could show the records to others, so it needs a secret: "
-            "pass --token, or set WSEARCH_TOKEN."
+            f"Serving on {host} could show the records to others, so it needs a token. "
+            "Leave out --no-token."
         )
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET

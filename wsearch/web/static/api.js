@@ -1,11 +1,12 @@
 // Talking to the server.
 
 // The token arrives in the fragment, which browsers never send, and leaves the address at once.
+// It is kept for this host and port, so that a bookmark opens in a new tab.
 const given = new URLSearchParams(location.hash.slice(1)).get("token");
-if (given) sessionStorage.setItem("token", given);
+if (given) localStorage.setItem("token", given);
 
 export async function send(path, body) {
-  const token = sessionStorage.getItem("token");
+  const token = localStorage.getItem("token");
   const headers = {
     "Content-Type": "application/json",
     ...(token && { Authorization: `Bearer ${token}` }),

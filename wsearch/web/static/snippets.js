@@ -38,7 +38,7 @@ export function asCommand(body, { path, built_with }) {
     ...flagged("--kind", pairs(kinds)),
     ...flagged("--scale", pairs(scales)),
     ...Object.entries(others).flatMap(([name, value]) =>
-      flagged(`--${name.replace("_", "-")}`, [value]),
+      name === "header" ? ["--no-header"] : flagged(`--${name.replace("_", "-")}`, [value].flat()),
     ),
   ];
   return words.map(shellWord).join(" ");
