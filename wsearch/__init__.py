@@ -7,11 +7,11 @@ index.query({"age": 35, "height": 172}, weights={"height": 3})
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from wsearch.errors import InputError, MissingExtraError, StorageError, WsearchError
+from wsearch.common.errors import InputError, MissingExtraError, StorageError, WsearchError
 
 if TYPE_CHECKING:
     from wsearch.index.index import Index, build, edit, load
-    from wsearch.people import example
+    from wsearch.table.example import example
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,7 +34,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'wsearch' has no attribute {name!r}")
     module = importlib.import_module(
-        "wsearch.people" if name == "example" else "wsearch.index.index"
+        "wsearch.table.example" if name == "example" else "wsearch.index.index"
     )
     globals()[name] = getattr(module, name)
     return globals()[name]

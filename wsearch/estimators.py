@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from wsearch.errors import InputError, require_extra
+from wsearch.common.errors import InputError, require_extra
 from wsearch.index.index import Index, build
-from wsearch.table.arrow import is_stream
 from wsearch.table.options import ReadOptions
 from wsearch.table.read import read_table
+from wsearch.table.readers.arrow import is_stream
 
 require_extra("sklearn", "sklearn")
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wsearch.errors import InputError, require_extra
-from wsearch.files import replacing, reporting
-from wsearch.index.evaluation import Evaluation
-from wsearch.notices import collecting_notices
+from wsearch.common.errors import InputError, require_extra
+from wsearch.common.files import replacing, reporting
+from wsearch.common.notices import collecting_notices
 from wsearch.predict.selection import KS
+from wsearch.validate.evaluation import Evaluation
 
 _MOST_POINTS = 1500
 _MOST_WEIGHTS = 15

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 import wsearch
 from tests.conftest import WSEARCH, python
 from wsearch.cli import batches
-from wsearch.table import decoding
+from wsearch.table.readers import decoding
 
 pytestmark = pytest.mark.usefixtures("folder")
 QUERY = ["age=35", "height=172", "weight=68"]

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wsearch
-from wsearch.table import decoding
+from wsearch.table.readers import decoding
 
 HEADER = ["id", "owner", "land", "sold", "area", "price"]
 ROWS = [

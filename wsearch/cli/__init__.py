@@ -10,9 +10,12 @@ from typing import Annotated, NoReturn
 import typer
 
 import wsearch
-from wsearch.cli import asking, keeping, learning, serving
-from wsearch.cli.groups import with_groups
-from wsearch.cli.notices import Notices, say
+from wsearch.cli import index_commands as keeping
+from wsearch.cli import query_commands as asking
+from wsearch.cli import serve_command as serving
+from wsearch.cli import tuning_commands as learning
+from wsearch.cli.keywords import with_groups
+from wsearch.cli.stderr import Notices, say
 
 app = typer.Typer(
     help="Find the records most like a given one, by your priorities, and what they predict.",

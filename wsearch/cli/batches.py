@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from wsearch.cli.notices import progress_bar
 from wsearch.cli.options import Batching, Reading
+from wsearch.cli.stderr import progress_bar
 from wsearch.table.cells import Table
 from wsearch.table.date_order import in_one_order
 from wsearch.table.read import read_parts

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from wsearch.errors import InputError
-from wsearch.names import quoted
+from wsearch.common.errors import InputError
+from wsearch.common.names import quoted
 
 
 class Format(StrEnum):
@@ -202,7 +202,7 @@ def _with_decimal_point(value: Any) -> Any:
 
 
 def _json_dict(text: str, what: str, *, is_inline: bool) -> dict[str, Any]:
-    from wsearch.table.json_text import parse_json
+    from wsearch.table.readers.json_text import parse_json
 
     try:
         content = text if is_inline else Path(text).read_bytes()

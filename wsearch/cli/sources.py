@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import wsearch
-from wsearch.cli.notices import say
 from wsearch.cli.options import Columns, Reading
-from wsearch.errors import InputError, require_extra
+from wsearch.cli.stderr import say
+from wsearch.common.errors import InputError, require_extra
 
 
 def is_table(source: str) -> bool:
-    from wsearch.table.parquet import is_parquet
+    from wsearch.table.readers.parquet import is_parquet
 
     path = Path(source).expanduser()
     if path.is_dir():
@@ -23,7 +23,7 @@ def is_table(source: str) -> bool:
 @contextmanager
 def cluster(scheduler: str | None, source: str | Path) -> Iterator[Any]:
     """A Dask client, or None if no scheduler is named or a local one could only do harm."""
-    from wsearch.table.parquet import is_parquet
+    from wsearch.table.readers.parquet import is_parquet
 
     if scheduler == "local" and is_table(str(source)) and not is_parquet(Path(source).expanduser()):
         say(f"No cluster is started: only one process can read {source}, and it uses all cores.")

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
-from wsearch.cli.notices import inert
+from wsearch.cli.stderr import inert
+from wsearch.common.names import counted, fold
 from wsearch.index.searchable import Searchable
-from wsearch.names import counted, fold
 from wsearch.table.values import cell_text, is_decimal, printable
 from wsearch.table.values import plain as plain_values
 

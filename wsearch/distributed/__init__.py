@@ -4,10 +4,14 @@ Each partition becomes a shard: ordinary rows, scaled by the whole table. This p
 requests to the shards and merges their replies; Dask schedules, moves and recovers them.
 """
 
-from wsearch.errors import require_extra
+from wsearch.common.errors import require_extra
 
 require_extra("dask", "distributed")
 
-from wsearch.distributed.index import ShardedIndex, build, load  # noqa: E402
+from wsearch.distributed.index import (
+    ShardedIndex,
+    build,
+    load,
+)
 
 __all__ = ["ShardedIndex", "build", "load"]

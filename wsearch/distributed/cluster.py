@@ -7,8 +7,8 @@ from typing import Any
 
 from distributed import Client, Future, LocalCluster, get_client
 
-from wsearch.errors import InputError
-from wsearch.notices import collecting_notices, notice_logger
+from wsearch.common.errors import InputError
+from wsearch.common.notices import collecting_notices, notice_logger
 
 logger = notice_logger(__name__)
 

@@ -6,17 +6,17 @@ from typing import Any, Unpack
 
 from distributed import Client
 
+from wsearch.common.errors import StorageError
 from wsearch.distributed.cluster import Shards, default_client
 from wsearch.distributed.partitions import typed_partitions
 from wsearch.distributed.rows import ShardedRows
 from wsearch.distributed.sources import read_partitions
-from wsearch.errors import StorageError
-from wsearch.index.definition import Definition
-from wsearch.index.roles import Wishes
-from wsearch.index.rows import LocalRows
-from wsearch.index.schema import Schema
 from wsearch.index.searchable import Searchable
-from wsearch.index.summary import report_choices
+from wsearch.rows.local import LocalRows
+from wsearch.schema.definition import Definition
+from wsearch.schema.roles import Wishes
+from wsearch.schema.schema import Schema
+from wsearch.schema.summary import report_choices
 from wsearch.space.weights import Weights
 from wsearch.storage.folder import Folder, Saved
 from wsearch.storage.manifest import Segment

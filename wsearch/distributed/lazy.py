@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 from distributed import Client, worker_client
 
+from wsearch.common.errors import InputError
+from wsearch.common.notices import collecting_notices, notice_logger
 from wsearch.distributed.index import ShardedIndex
-from wsearch.errors import InputError
 from wsearch.index.searchable import Searchable
-from wsearch.notices import collecting_notices, notice_logger
 from wsearch.table import date_order
-from wsearch.table.frames import from_frame
 from wsearch.table.options import ReadOptions
+from wsearch.table.readers.frames import from_frame
 
 logger = notice_logger(__name__)
 

@@ -7,14 +7,14 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
+from wsearch.common.errors import InputError
+from wsearch.common.names import option, quoted
 from wsearch.distributed.cluster import Shards
-from wsearch.errors import InputError
-from wsearch.index import ids
-from wsearch.index.changes import conform
-from wsearch.index.definition import Definition
-from wsearch.index.ids import IdSource
-from wsearch.index.roles import SAMPLED_ROWS, Wishes, assign_roles
-from wsearch.names import option, quoted
+from wsearch.rows.changes import conform
+from wsearch.schema import ids
+from wsearch.schema.definition import Definition
+from wsearch.schema.ids import IdSource
+from wsearch.schema.roles import SAMPLED_ROWS, Wishes, assign_roles
 from wsearch.table import date_order
 from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions

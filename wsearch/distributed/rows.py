@@ -10,16 +10,16 @@ import pandas as pd
 from dask.sizeof import sizeof
 from distributed import Future, get_client
 
-from wsearch.arrays import Bools, Floats, Ints
+from wsearch.common.arrays import Bools, Floats, Ints
+from wsearch.common.errors import InputError
 from wsearch.distributed.cluster import Shards
 from wsearch.distributed.voters import ShardedVoters
-from wsearch.engines.options import Options
+from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Neighbours
-from wsearch.errors import InputError
-from wsearch.index.request import Request
-from wsearch.index.rows import LocalRows, arrays_of
-from wsearch.index.schema import Schema
-from wsearch.index.scope import Scope
+from wsearch.query.request import Request
+from wsearch.query.row_filter import RowFilter
+from wsearch.rows.local import LocalRows, arrays_of
+from wsearch.schema.schema import Schema
 
 
 @sizeof.register(LocalRows)  # type: ignore[untyped-decorator]
@@ -49,9 +49,9 @@ class ShardedRows:
     def __len__(self) -> int:
         return sum(self.sizes)
 
-    def nearest(self, request: Request, k: int, options: Options) -> Neighbours:
-        for _, scope in request.groups:
-            _check_scope(scope)
+    def nearest(self, request: Request, k: int, options: EngineOptions) -> Neighbours:
+        for _, row_filter in request.groups:
+            _check_row_filter(row_filter)
         on_worker = replace(options, threads=1)
 
         def search(rows: LocalRows) -> tuple[Neighbours, list[float]]:
@@ -88,12 +88,14 @@ class ShardedRows:
         own = [piece - start for piece, start in zip(pieces, self.starts, strict=True)]
         return self.shards.ask(function, own), order
 
-    def voters(self, scope: Scope, used: Bools) -> ShardedVoters | None:
-        _check_scope(scope)
-        voters = ShardedVoters(self.shards, self.starts, scope, used, self.schema.target.outcomes)
+    def voters(self, row_filter: RowFilter, used: Bools) -> ShardedVoters | None:
+        _check_row_filter(row_filter)
+        voters = ShardedVoters(
+            self.shards, self.starts, row_filter, used, self.schema.target.outcomes
+        )
         return voters if len(voters) else None
 
 
-def _check_scope(scope: Scope) -> None:
-    if scope.mask is not None:
+def _check_row_filter(row_filter: RowFilter) -> None:
+    if row_filter.mask is not None:
         raise InputError("A sharded index takes conditions like 'age>=40', not a mask.")

@@ -11,14 +11,15 @@ import pyarrow as pa
 import xxhash
 from distributed import Client
 
+from wsearch.common.errors import InputError, StorageError
 from wsearch.distributed.cluster import Shards
-from wsearch.errors import InputError, StorageError
-from wsearch.table import parquet, values
-from wsearch.table.arrow import from_arrow
+from wsearch.table import values
 from wsearch.table.cells import Table
-from wsearch.table.frames import from_frame
 from wsearch.table.options import ReadOptions
 from wsearch.table.read import is_path, read_table
+from wsearch.table.readers import parquet
+from wsearch.table.readers.arrow import from_arrow
+from wsearch.table.readers.frames import from_frame
 
 _SHARD_BYTES = 256 << 20  # Of Parquet data. A larger file is split between its row groups.
 _CHANGED = (

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from wsearch.arrays import Bools, Floats, Hashes, Ints
+from wsearch.common.arrays import Bools, Floats, Hashes, Ints
 from wsearch.distributed.cluster import Shards
-from wsearch.engines.options import Options
+from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch
-from wsearch.index.rows import LocalRows
-from wsearch.index.scope import Scope
 from wsearch.predict.neighbourhood import Neighbourhood
 from wsearch.predict.outcomes import Outcomes
 from wsearch.predict.voters import Examples, LocalVoters, sampled_ranks
+from wsearch.query.row_filter import RowFilter
+from wsearch.rows.local import LocalRows
 
 _CELLS_AT_ONCE = 1 << 23
 _SHARD_BIT = 32  # A point is known by its shard's number above this bit and its own below.
@@ -22,27 +22,27 @@ _SHARD_BIT = 32  # A point is known by its shard's number above this bit and its
 
 class ShardedVoters:
     def __init__(
-        self, shards: Shards, starts: Ints, scope: Scope, used: Bools, outcomes: Outcomes
+        self, shards: Shards, starts: Ints, row_filter: RowFilter, used: Bools, outcomes: Outcomes
     ) -> None:
-        sizes = np.array(shards.ask(lambda rows: len(rows.voters(scope, used) or ())))
+        sizes = np.array(shards.ask(lambda rows: len(rows.voters(row_filter, used) or ())))
         self.outcomes, self._n_rows, self._starts = outcomes, int(sizes.sum()), starts[sizes > 0]
         self._shards = Shards(shards.client, [shards.futures[at] for at in np.flatnonzero(sizes)])
-        self._scope, self._used = scope, used
+        self._row_filter, self._used = row_filter, used
         self._samples: dict[int, Examples] = {}
 
     def __len__(self) -> int:
         return self._n_rows
 
     def _ask(self, function: Callable[..., Any], *each: Sequence[Any]) -> list[Any]:
-        scope, used = self._scope, self._used
+        row_filter, used = self._row_filter, self._used
 
         def on_voters(rows: LocalRows, *arguments: Any) -> Any:
-            return function(rows.voters(scope, used), *arguments)
+            return function(rows.voters(row_filter, used), *arguments)
 
         return self._shards.ask(on_voters, *each)
 
     def around(
-        self, batch: Batch, k: int, options: Options, *, gaps: bool
+        self, batch: Batch, k: int, options: EngineOptions, *, gaps: bool
     ) -> Iterator[tuple[Ints, Neighbourhood]]:
         n_shards = len(self._shards)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from wsearch.arrays import Floats, Floats32
+from wsearch.common.arrays import Floats, Floats32
 from wsearch.engines.points import FLOAT32_SAFE, Points
 
 

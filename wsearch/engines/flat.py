@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import faiss
 import numpy as np
 
-from wsearch.arrays import Floats, Ints
+from wsearch.common.arrays import Floats, Ints
 from wsearch.engines import embedding
 from wsearch.engines.costs import flat_query_seconds
 from wsearch.engines.points import Batch, Neighbours, Points

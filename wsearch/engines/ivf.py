@@ -6,7 +6,7 @@ from collections.abc import Callable
 import faiss
 import numpy as np
 
-from wsearch.arrays import Floats
+from wsearch.common.arrays import Floats
 from wsearch.engines import embedding
 from wsearch.engines.costs import flat_query_seconds
 from wsearch.engines.flat import one_openmp_thread

@@ -4,21 +4,21 @@ import numbers
 import os
 from dataclasses import dataclass, field
 
-from wsearch.errors import InputError
+from wsearch.common.errors import InputError
 
 ENGINES = ("auto", "faiss", "tree", "scan", "ivf")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(slots=True)
-class Options:
+class EngineOptions:
     engine: str = "auto"
     threads: int = _CORES
     recall: float = 0.99
     measured_recalls: list[float] = field(default_factory=list)  # Each `ivf` search adds its own.
 
     @classmethod
-    def checked(cls, engine: str, threads: int | None, recall: float = 0.99) -> "Options":
+    def checked(cls, engine: str, threads: int | None, recall: float = 0.99) -> "EngineOptions":
         if engine not in ENGINES:
             raise InputError(f"Unknown engine {engine!r}. Choose from {', '.join(ENGINES)}.")
         if not (isinstance(recall, float | numbers.Real) and 0 < recall <= 1):

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import numpy as np
 
-from wsearch.arrays import Floats
+from wsearch.common.arrays import Floats
 from wsearch.engines import costs
 from wsearch.engines.flat import Flat
 from wsearch.engines.ivf import FEWEST_ROWS, Ivf
-from wsearch.engines.options import Options
+from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, Neighbours, Points
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Planner:
         self._rent = 0.0
         self._small_batch_choice: tuple[str, str] | None = None
 
-    def search(self, batch: Batch, k: int, options: Options) -> Neighbours:
+    def search(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         if options.engine == "ivf":
             return self._approximate(batch, k, options)
         name, reason = options.engine, "asked for"
@@ -151,11 +151,11 @@ class Planner:
 
         return Scan(self.points)
 
-    def _approximate(self, batch: Batch, k: int, options: Options) -> Neighbours:
+    def _approximate(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         """IVF for the commonest weights in the batch. Queries with others are answered exactly."""
 
         def exact(some: Batch, k: int) -> Neighbours:
-            return self.search(some, k, Options(threads=options.threads))
+            return self.search(some, k, EngineOptions(threads=options.threads))
 
         which, part = max(batch.by_weights(), key=lambda group: group[1].size)
         if len(self.points) < FEWEST_ROWS or 2 * part.size < batch.size:

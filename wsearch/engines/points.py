@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsearch.arrays import Bools, Floats, Floats32, Ints, places_by_label
+from wsearch.common.arrays import Bools, Floats, Floats32, Ints, places_by_label
 
 FLOAT32_SAFE = 1e16  # Squares of coordinates up to here can be summed without overflow.
 _FLOAT64_SAFE = 1e150

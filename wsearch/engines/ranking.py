@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from wsearch.arrays import Ints
+from wsearch.common.arrays import Ints
 from wsearch.engines.points import FLOAT32_SAFE, Batch, Neighbours, Points
 
 _EPSILON = 2.0**-23

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from wsearch.arrays import Bools, Floats
-from wsearch.engines.options import Options
+from wsearch.common.arrays import Bools, Floats
+from wsearch.common.cache import LruCache
+from wsearch.engines.options import EngineOptions
 from wsearch.engines.planner import SMALL_BATCH, Planner
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.twins import Twins
-from wsearch.recent import Recent
 
 
 class View:
@@ -23,7 +23,7 @@ class View:
         self.points = points.take(self.twins.firsts) if self.twins else points
         self.planner = Planner(self.points, usual_weights[self.axes])
 
-    def search(self, batch: Batch, k: int, options: Options) -> Neighbours:
+    def search(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         batch = batch.project(self.axes)
         if not self.twins:
             return self.planner.search(batch, k, options)
@@ -36,10 +36,10 @@ class Searcher:
     def __init__(self, points: Points, usual_weights: Floats) -> None:
         self.points = points
         self._usual_weights = np.where(usual_weights > 0, usual_weights, 1.0)
-        self._views: Recent[bytes, View] = Recent(4)
+        self._views: LruCache[bytes, View] = LruCache(4)
         self._whole: View | None = None
 
-    def search(self, batch: Batch, k: int, options: Options) -> Neighbours:
+    def search(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         """The k nearest rows to each query. k is at least 1 and at most the number of rows."""
         if self._whole and batch.size < SMALL_BATCH and options.engine != "ivf":
             return self._whole.search(batch, k, options)  # Its engines are warm.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from wsearch.arrays import Floats, Hashes, Ints
+from wsearch.common.arrays import Floats, Hashes, Ints
 from wsearch.engines.points import Batch, Neighbours
 
 Search = Callable[[Batch, int], Neighbours]

@@ -1,1 +1,1 @@
-"""The public `Index`, which composes tables, the space, the engines, prediction and storage."""
+"""The public classes and functions. They hold the documentation, and hand all work down."""

@@ -9,31 +9,34 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from wsearch.arrays import Floats
+from wsearch.answers import neighbours
+from wsearch.answers.predictions import Predictor
+from wsearch.common.arrays import Floats
+from wsearch.common.locks import ForkSafeLock
+from wsearch.common.notices import notice_logger
 from wsearch.engines.embedding import Embedding
 from wsearch.engines.flat import flat_index
-from wsearch.engines.options import Options
-from wsearch.index import changes, evaluation, ids, neighbours
-from wsearch.index.definition import Definition
-from wsearch.index.predictions import Predictor
-from wsearch.index.request import Queries, Same, check_complete, query_cells
-from wsearch.index.roles import Wishes, assign_roles
-from wsearch.index.rows import LocalRows, fitted_rows
-from wsearch.index.scope import Where
+from wsearch.engines.options import EngineOptions
 from wsearch.index.searchable import Searchable, request_for
-from wsearch.index.summary import report_choices, report_strays
-from wsearch.index.tuning import Tuning, retuned
-from wsearch.notices import notice_logger
-from wsearch.predict.tuning import Progress
+from wsearch.query.request import Queries, Same, check_complete, query_cells
+from wsearch.query.row_filter import Where
+from wsearch.rows import changes
+from wsearch.rows.local import LocalRows, fitted_rows
+from wsearch.schema import ids
+from wsearch.schema.definition import Definition
+from wsearch.schema.roles import Wishes, assign_roles
+from wsearch.schema.summary import report_choices, report_strays
 from wsearch.space.weights import Weights, resolve_weights
 from wsearch.storage.folder import Folder, Saved
 from wsearch.storage.manifest import Segment
 from wsearch.table.cells import Table
-from wsearch.table.frames import detached
 from wsearch.table.options import Reading, ReadOptions
 from wsearch.table.read import Source, is_path, read_table
+from wsearch.table.readers.frames import detached
 from wsearch.table.write import export
-from wsearch.turns import Turns
+from wsearch.validate import evaluation
+from wsearch.validate.folds import Progress
+from wsearch.validate.tuning import Tuning, retuned
 
 logger = notice_logger(__name__)
 
@@ -47,7 +50,7 @@ class Index(Searchable):
         super().__init__(rows)
         self._origin: Saved | None = None
         self._segments: tuple[Segment, ...] = ()  # Files there that hold this index's first rows
-        self._changing = Turns()  # Changes and saves take turns. Searches never wait.
+        self._changing = ForkSafeLock()  # Changes and saves take turns. Searches never wait.
 
     @property
     def _rows(self) -> LocalRows:
@@ -77,7 +80,7 @@ class Index(Searchable):
         **reading: Unpack[Reading],
     ) -> pd.DataFrame:
         """As `query`, for the stored row with this id, or each of a list, and without itself."""
-        rows, options = self._rows, Options.checked(engine, threads, recall)
+        rows, options = self._rows, EngineOptions.checked(engine, threads, recall)
         positions, names = rows.positions_of(id), rows.schema.returned(columns)
         read = rows.schema.reading(reading, self.like)
         request = request_for(rows, rows.as_queries(positions), weights, where, same, read)

@@ -6,15 +6,15 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from wsearch.engines.options import Options
+from wsearch.answers import neighbours
+from wsearch.answers.predictions import Predictor
+from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Neighbours
-from wsearch.index import neighbours
-from wsearch.index.predictions import Predictor
-from wsearch.index.request import Queries, Request, Same, read_request
-from wsearch.index.rows import Rows
-from wsearch.index.scope import Scope, Where
-from wsearch.index.summary import summarise
 from wsearch.predict.settings import Settings
+from wsearch.query.request import Queries, Request, Same, read_request
+from wsearch.query.row_filter import RowFilter, Where
+from wsearch.rows.local import Rows
+from wsearch.schema.summary import summarise
 from wsearch.space.features import CategoryFeature
 from wsearch.space.kinds import Kind
 from wsearch.space.weights import Weights
@@ -91,7 +91,7 @@ class Searchable:
 
         k is clamped to the row count. Slots that a filter or radius leaves empty hold inf and -1.
         """
-        rows, options = self._predictor.rows, Options.checked(engine, threads, recall)
+        rows, options = self._predictor.rows, EngineOptions.checked(engine, threads, recall)
         return neighbours.find(
             rows,
             request_for(
@@ -137,7 +137,7 @@ class Searchable:
         """
         if _is_lazy(queries):
             return self._lazily("query", locals())
-        rows, options = self._predictor.rows, Options.checked(engine, threads, recall)
+        rows, options = self._predictor.rows, EngineOptions.checked(engine, threads, recall)
         names = rows.schema.returned(columns)
         request = request_for(
             rows, queries, weights, where, same, rows.schema.reading(reading, self.query)
@@ -178,7 +178,7 @@ class Searchable:
         """
         if _is_lazy(queries):
             return self._lazily("predict", locals())
-        predictor, options = self._predictor, Options.checked(engine, threads, recall)
+        predictor, options = self._predictor, EngineOptions.checked(engine, threads, recall)
         asked = Settings.asked(kernel, k, bandwidth, degree)
         request = request_for(
             predictor.rows,
@@ -210,7 +210,7 @@ def request_for(
     rows: Rows, queries: Queries, weights: Weights, where: Where, same: Same, options: ReadOptions
 ) -> Request:
     return read_request(
-        rows.schema, queries, weights, Scope.of(where, rows.row_labels, options), same, options
+        rows.schema, queries, weights, RowFilter.of(where, rows.row_labels, options), same, options
     )
 
 

@@ -1,1 +1,1 @@
-"""Neighbours to predictions: kernels, settings, intervals and learned weights. Arrays only."""
+"""Neighbours to predictions: kernels, settings and intervals. Arrays only."""

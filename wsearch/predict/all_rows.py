@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wsearch.arrays import Floats
+from wsearch.common.arrays import Floats
 from wsearch.engines.planner import repays_numba
 from wsearch.engines.points import Batch, Points
 from wsearch.predict.kernels import kernel_values

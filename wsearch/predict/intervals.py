@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wsearch.arrays import Floats
+from wsearch.common.arrays import Floats
 from wsearch.predict.local import Fit
 
 _MOST_BANDS = 5

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wsearch.arrays import Floats
+from wsearch.common.arrays import Floats
 
 _SMALLEST_EXPONENT = -700.0  # Below this, exp is slow and the result does not matter.
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsearch.arrays import Floats
+from wsearch.common.arrays import Floats
 from wsearch.predict.kernels import kernel_values
 from wsearch.predict.neighbourhood import TIE, Neighbourhood
 from wsearch.predict.outcomes import Outcomes

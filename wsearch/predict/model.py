@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsearch.arrays import Bools, Floats, Ints
-from wsearch.engines.options import Options
+from wsearch.common.arrays import Bools, Floats, Ints
+from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch
 from wsearch.predict.intervals import Intervals
 from wsearch.predict.local import Fit, fit_locally, smoothed, variances
@@ -42,7 +42,9 @@ class Evidence(NamedTuple):
 class Model:
     """`options` say how its own searches run. Exact engines all lead to the same model."""
 
-    def __init__(self, voters: Voters, weights: Floats, asked: Settings, options: Options) -> None:
+    def __init__(
+        self, voters: Voters, weights: Floats, asked: Settings, options: EngineOptions
+    ) -> None:
         self.voters, self.weights, self._asked, self._options = voters, weights, asked, options
 
     def _examples(self, size: int) -> Examples | None:
@@ -88,14 +90,16 @@ class Model:
             return np.full(len(answer.labels), np.inf)
         return self._intervals.half_widths(answer.fit, level) * self.settings.optimism
 
-    def predict(self, batch: Batch, options: Options, *, for_intervals: bool = False) -> Answer:
+    def predict(
+        self, batch: Batch, options: EngineOptions, *, for_intervals: bool = False
+    ) -> Answer:
         return self._answer(batch, options, None, for_intervals)
 
     def _fits(
         self,
         batch: Batch,
         k: int,
-        options: Options,
+        options: EngineOptions,
         own: Floats | None = None,
         for_intervals: bool = False,
     ) -> Iterator[tuple[Ints, Neighbourhood, Fit, Floats]]:
@@ -115,7 +119,7 @@ class Model:
             )
 
     def _answer(
-        self, batch: Batch, options: Options, own: Floats | None, for_intervals: bool
+        self, batch: Batch, options: EngineOptions, own: Floats | None, for_intervals: bool
     ) -> Answer:
         settings, outcomes, n = self.settings, self.voters.outcomes, batch.size
         fit = Fit(np.empty((n, outcomes.n_labels or 1)), np.empty(n), np.empty(n))
@@ -161,7 +165,7 @@ class Model:
             else:
                 answer.fit.spread[which] = np.sqrt(variances(means))
 
-    def evidence(self, batch: Batch, options: Options) -> Evidence:
+    def evidence(self, batch: Batch, options: EngineOptions) -> Evidence:
         parts = []
         for which, hood, _, influences in self._fits(
             batch, self.settings.k or len(self.voters), options
@@ -174,7 +178,7 @@ class Model:
             parts.append((queries, positions, distances, np.repeat(influences[heard], repeats)))
         return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def nearest_costs(self, batch: Batch, options: Options) -> Floats:
+    def nearest_costs(self, batch: Batch, options: EngineOptions) -> Floats:
         """Each axis's part of D^2 to each query's nearest row."""
         costs = np.zeros(batch.queries.shape)
         for which, hood in self.voters.around(batch, 1, options, gaps=True):

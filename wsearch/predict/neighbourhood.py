@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsearch.arrays import Floats, Ints
+from wsearch.common.arrays import Floats, Ints
 
 TIE = 1 + 1e-9  # Distances this close are tied: the order of the columns could swap them.
 

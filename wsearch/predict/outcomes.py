@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsearch.arrays import Floats
+from wsearch.common.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from wsearch.arrays import Floats
-from wsearch.engines.options import Options
+from wsearch.common.arrays import Floats
+from wsearch.engines.options import EngineOptions
 from wsearch.predict.local import Fit, fit_locally, sq_radii
 from wsearch.predict.settings import Settings
 from wsearch.predict.voters import Examples, Voters
@@ -33,7 +33,7 @@ class LeaveOneOut:
         examples: Examples,
         weights: Floats,
         k: int,
-        options: Options,
+        options: EngineOptions,
         *,
         degree: int,
     ) -> None:

@@ -4,10 +4,10 @@ import math
 import numbers
 from dataclasses import dataclass
 
-from wsearch import limits
+from wsearch.common import limits
+from wsearch.common.errors import InputError
+from wsearch.common.names import Names
 from wsearch.engines.options import whole_number
-from wsearch.errors import InputError
-from wsearch.names import Names
 from wsearch.predict.kernels import KERNELS
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from wsearch.arrays import Bools, Floats, Hashes, Ints
-from wsearch.engines.options import Options
+from wsearch.common.arrays import Bools, Floats, Hashes, Ints
+from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch
 from wsearch.engines.searcher import Searcher
 from wsearch.engines.twins import hash_rows
@@ -45,7 +45,7 @@ class Voters(Protocol):
     def __len__(self) -> int: ...
 
     def around(
-        self, batch: Batch, k: int, options: Options, *, gaps: bool
+        self, batch: Batch, k: int, options: EngineOptions, *, gaps: bool
     ) -> Iterator[tuple[Ints, Neighbourhood]]:
         """Each query's k nearest rows and their ties, in pieces, each with its queries' places."""
 
@@ -84,7 +84,7 @@ class LocalVoters:
         return len(self.examples.targets)
 
     def around(
-        self, batch: Batch, k: int, options: Options, *, gaps: bool
+        self, batch: Batch, k: int, options: EngineOptions, *, gaps: bool
     ) -> Iterator[tuple[Ints, Neighbourhood]]:
         batch, points = batch.project(self._view.axes), self._view.points
         per_point = self.outcomes.width + _OTHER_CELLS + gaps * points.n_axes

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NoReturn, Protocol, TypeVar
 
-from wsearch.arrays import Floats, Ints
+from wsearch.common.arrays import Floats, Ints
 
 Result = TypeVar("Result")
 

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from wsearch import limits
-from wsearch.arrays import Bools, Floats
-from wsearch.names import closest, fold, quoted
-from wsearch.notices import notice_logger
+from wsearch.common import limits
+from wsearch.common.arrays import Bools, Floats
+from wsearch.common.names import closest, fold, quoted
+from wsearch.common.notices import notice_logger
 from wsearch.space.cells import Cells, EachPart
 from wsearch.space.kinds import Kind, Measured
 from wsearch.space.moments import Moments, measure

@@ -9,9 +9,9 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from wsearch.arrays import Floats
-from wsearch.errors import InputError
-from wsearch.names import Names, fold, listing, quoted
+from wsearch.common.arrays import Floats
+from wsearch.common.errors import InputError
+from wsearch.common.names import Names, fold, listing, quoted
 from wsearch.space.cells import Cells
 
 _EARTH_RADIUS_KM = 6371.0088

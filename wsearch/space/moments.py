@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wsearch.arrays import Floats
+from wsearch.common.arrays import Floats
 from wsearch.space.cells import Cells, EachPart
 from wsearch.space.wild_cells import Strays, find_strays
 

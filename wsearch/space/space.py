@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from wsearch.arrays import Bools, Floats
-from wsearch.errors import InputError
-from wsearch.names import Names, listing, quoted
+from wsearch.common.arrays import Bools, Floats
+from wsearch.common.errors import InputError
+from wsearch.common.names import Names, listing, quoted
 from wsearch.space.cells import Cells, EachPart
 from wsearch.space.features import CategoryFeature, Feature, MeasuredFeature, fit_feature
 from wsearch.space.kinds import Kind, Number

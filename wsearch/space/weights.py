@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from wsearch import limits
-from wsearch.arrays import Floats
-from wsearch.errors import InputError
-from wsearch.names import listing, quoted
+from wsearch.common import limits
+from wsearch.common.arrays import Floats
+from wsearch.common.errors import InputError
+from wsearch.common.names import listing, quoted
 from wsearch.space.space import Space
 
 Weights = Any  # A dict by name or position, or an array or frame with one row for each query

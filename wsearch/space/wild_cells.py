@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsearch.arrays import Floats, Ints
+from wsearch.common.arrays import Floats, Ints
 from wsearch.space.cells import Cells, EachPart
 
 _GAP = 10

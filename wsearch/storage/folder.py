@@ -10,9 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from wsearch.errors import StorageError
-from wsearch.files import replacing, reporting, sync_folder
-from wsearch.names import option
+from wsearch.common.errors import StorageError
+from wsearch.common.files import replacing, reporting, sync_folder
+from wsearch.common.names import option
 from wsearch.storage import manifest, segments
 from wsearch.storage.manifest import Manifest, Segment, damaged
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import xxhash
 
-from wsearch.errors import StorageError
+from wsearch.common.errors import StorageError
 
 NAME = "manifest.json"
 FORMAT = 2

@@ -1,1 +1,1 @@
-"""Files to frames and back, cells to numbers and dates, and conditions to row masks."""
+"""Files and frames to typed cells, and back."""

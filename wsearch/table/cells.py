@@ -11,13 +11,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsearch import limits
-from wsearch.arrays import Floats, Ints
-from wsearch.errors import InputError
-from wsearch.names import Names, quoted
-from wsearch.table import dates, numbers, text, values
-from wsearch.table.numbers import Notation
+from wsearch.common import limits
+from wsearch.common.arrays import Floats, Ints
+from wsearch.common.errors import InputError
+from wsearch.common.names import Names, quoted
+from wsearch.table import values
 from wsearch.table.options import CellError, ReadOptions
+from wsearch.table.parsing import dates, numbers, text
+from wsearch.table.parsing.numbers import Notation
 
 ColumnType = Literal["number", "date", "text"]
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from wsearch.table import dates
 from wsearch.table.cells import Table
+from wsearch.table.parsing import dates
 
 
 def day_leads(table: Table, columns: Iterable[str]) -> dict[str, int]:

@@ -7,8 +7,8 @@ from typing import IO, Any
 
 import pandas as pd
 
-from wsearch import limits
-from wsearch.errors import require_extra
+from wsearch.common import limits
+from wsearch.common.errors import require_extra
 from wsearch.table import values
 
 _SHEET_ROWS, _SHEET_CELL_CHARACTERS = 1_048_575, 32_767  # Excel's own limits

@@ -3,9 +3,9 @@
 import pandas as pd
 import pyarrow.compute as pc
 
-from wsearch.errors import InputError
-from wsearch.table import dates, numbers, text
+from wsearch.common.errors import InputError
 from wsearch.table.cells import Table
+from wsearch.table.parsing import dates, numbers, text
 from wsearch.table.spelling import Spelling, spelled_numbers
 
 _MOST_TYPOS = 20  # More distinct words than this among numbers, and they are codes, not typos.

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from wsearch.names import quoted
-from wsearch.notices import notice_logger
+from wsearch.common.names import quoted
+from wsearch.common.notices import notice_logger
 from wsearch.table import values
-from wsearch.table.frames import storable
+from wsearch.table.readers.frames import storable
 from wsearch.table.spelling import Spelling
 
 logger = notice_logger(__name__)

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from wsearch.arrays import Bools
-from wsearch.table import text, values
+from wsearch.common.arrays import Bools
+from wsearch.table import values
 from wsearch.table.cells import Table
+from wsearch.table.parsing import text
 
 _NUMBER = re.compile(r"(-?\d+)(?:\.(\d*?)0*)?")
 

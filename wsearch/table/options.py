@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
-from wsearch.errors import InputError, KeywordError
-from wsearch.names import as_list, closest, option, quoted
+from wsearch.common.errors import InputError, KeywordError
+from wsearch.common.names import as_list, closest, option, quoted
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 

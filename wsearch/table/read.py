@@ -13,14 +13,14 @@ from typing import IO, Any
 import pandas as pd
 import pyarrow as pa
 
-from wsearch.errors import InputError
-from wsearch.table import parquet, sheets
-from wsearch.table.arrow import from_arrow, is_stream
+from wsearch.common.errors import InputError
 from wsearch.table.cells import Table
-from wsearch.table.delimited import read_delimited
-from wsearch.table.frames import from_array, from_frame, from_records
-from wsearch.table.json_text import parse_json
 from wsearch.table.options import ReadOptions
+from wsearch.table.readers import parquet, sheets
+from wsearch.table.readers.arrow import from_arrow, is_stream
+from wsearch.table.readers.delimited import read_delimited
+from wsearch.table.readers.frames import from_array, from_frame, from_records
+from wsearch.table.readers.json_text import parse_json
 
 Source = Any  # A path, "-" for standard input, a frame, a list of dicts or a 2-D array
 

@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from wsearch import limits
-from wsearch.arrays import Floats, Ints
-from wsearch.errors import InputError
-from wsearch.names import quoted
+from wsearch.common import limits
+from wsearch.common.arrays import Floats, Ints
+from wsearch.common.errors import InputError
+from wsearch.common.names import quoted
 from wsearch.table.cells import Table, since_1970
 from wsearch.table.missing import without_missing
 from wsearch.table.options import ReadOptions

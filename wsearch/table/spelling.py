@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsearch.table import numbers, text
+from wsearch.table.parsing import numbers, text
 
 
 @dataclass(frozen=True)

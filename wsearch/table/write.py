@@ -12,10 +12,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsearch.errors import InputError
-from wsearch.files import replacing, reporting
-from wsearch.table import documents, text, values
-from wsearch.table.csv_blocks import FORMULA_START
+from wsearch.common.errors import InputError
+from wsearch.common.files import replacing, reporting
+from wsearch.table import documents, values
+from wsearch.table.parsing import text
+from wsearch.table.readers.csv_blocks import FORMULA_START
 from wsearch.table.spelling import Spelling
 
 Writer = Callable[[Iterable[pd.DataFrame], IO[bytes]], None]

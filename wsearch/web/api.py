@@ -12,9 +12,9 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 import wsearch
-from wsearch.errors import InputError, WsearchError
+from wsearch.common.errors import InputError, WsearchError
+from wsearch.common.notices import collecting_notices
 from wsearch.index.index import Index
-from wsearch.notices import collecting_notices
 from wsearch.predict.selection import KS
 from wsearch.table.write import to_records, write_csv
 from wsearch.web.bodies import PredictBody, QueryBody, Question, Refusal, Reply

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from wsearch import limits
-from wsearch.table.json_text import check_json
+from wsearch.common import limits
+from wsearch.table.readers.json_text import check_json
 
 MOST_QUERIES = 1000
 MOST_NEIGHBOURS = 1000

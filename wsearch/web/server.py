@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import uvicorn
 
-from wsearch.errors import InputError
+from wsearch.common.errors import InputError
 from wsearch.index.index import Index
 from wsearch.web.api import create_app
 from wsearch.web.origin import Origin

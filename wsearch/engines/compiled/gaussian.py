@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wsearch.arrays import Floats
+from wsearch.common.arrays import Floats
 from wsearch.engines.compiled.jit import entry_point, inline
 from wsearch.engines.compiled.leaves import aligned, frozen
 from wsearch.engines.compiled.simd import WIDTH, Vector, full, greater, lesser, load, store, total

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsearch.arrays import Floats, Floats32, Ints32
+from wsearch.common.arrays import Floats, Floats32, Ints32
 from wsearch.engines.compiled.jit import inline
 from wsearch.engines.compiled.simd import (
     LEAF_ROWS,

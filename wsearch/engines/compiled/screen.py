@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsearch.arrays import Floats32, Ints, Ints32
+from wsearch.common.arrays import Floats32, Ints, Ints32
 from wsearch.engines.compiled.jit import inline
 from wsearch.engines.compiled.leaves import Leaves, aligned, leaf_mismatches, prefetch_axes
 from wsearch.engines.compiled.shortlist import Shortlists

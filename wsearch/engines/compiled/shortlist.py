@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsearch.arrays import Floats, Floats32, Ints32
+from wsearch.common.arrays import Floats, Floats32, Ints32
 from wsearch.engines.compiled.jit import inline, outline
 from wsearch.engines.compiled.leaves import Leaves
 from wsearch.engines.compiled.simd import (

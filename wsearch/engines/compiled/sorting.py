@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wsearch.arrays import Floats, Ints32
+from wsearch.common.arrays import Floats, Ints32
 from wsearch.engines.compiled.jit import inline, signed
 from wsearch.engines.compiled.simd import WIDTH, count, load
 

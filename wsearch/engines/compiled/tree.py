@@ -5,7 +5,7 @@ Weights enter the bounds and the leaf scans, not the tree, so each query can bri
 
 import numpy as np
 
-from wsearch.arrays import Floats, Ints, Ints32
+from wsearch.common.arrays import Floats, Ints, Ints32
 from wsearch.engines.compiled.jit import entry_point, inline, signed
 from wsearch.engines.compiled.leaves import Leaves, frozen, leaf_sq_distances, prefetch_axes
 from wsearch.engines.compiled.shortlist import (

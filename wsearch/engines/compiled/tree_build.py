@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsearch.arrays import Floats, Floats32, Ints32
+from wsearch.common.arrays import Floats, Floats32, Ints32
 from wsearch.engines.compiled.jit import entry_point, inline, signed
 from wsearch.engines.compiled.leaves import Leaves, aligned, allocate_leaves
 from wsearch.engines.compiled.shortlist import first_bits

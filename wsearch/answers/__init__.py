@@ -1,0 +1,1 @@
+"""Requests to the frames that users get: neighbours and predictions."""

@@ -1,0 +1,176 @@
+"""The commands that make, describe and change an index."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import wsearch
+from wsearch.cli.options import (
+    Columns,
+    Force,
+    Format,
+    FormatChoice,
+    IndexFolder,
+    Reading,
+    Scheduler,
+    TableFile,
+    WeightTexts,
+    parse_amounts,
+)
+from wsearch.cli.sources import check_not_an_input, cluster
+from wsearch.cli.stderr import inert, say
+from wsearch.cli.tuning_commands import tune_and_report
+from wsearch.common.errors import InputError
+from wsearch.common.names import counted
+
+
+def example(
+    file: Annotated[Path, Argument(help="Where to write it.")] = Path("people.csv"),
+    force: Force = False,
+) -> None:
+    """Write a table of 5,000 generated people to try things on.
+
+    \b
+    wsearch example people.csv
+    """
+    from wsearch.table.write import write_file
+
+    if file.exists() and not force:
+        raise InputError(f"{file} already exists. Pass --force to replace it.")
+    people = wsearch.example()
+    write_file([people], file)
+    say(f"Wrote {len(people):,} generated people to {file}.")
+
+
+def build(
+    table: TableFile,
+    *,
+    columns: Columns,
+    weights: WeightTexts = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The index's folder. Default: indexes/<table name>."),
+    ] = None,
+    force: Force = False,
+    tune: Annotated[
+        bool, Option("--tune", help="Also learn the weights not given with -w.")
+    ] = False,
+    scheduler: Scheduler = None,
+    reading: Reading,
+) -> None:
+    """Make an index of a table.
+
+    \b
+    wsearch build people.csv --features age,height,weight --target systolic_bp -w height=3
+    """
+    from wsearch.storage.folder import Folder
+
+    if output is None and table == "-":
+        raise InputError("Standard input has no name to give the index. Pass --output FOLDER.")
+    if tune and scheduler:
+        raise InputError(
+            "--tune does not run on a cluster. Tune a sample, and pass its weights with -w."
+        )
+    folder = output or Path("indexes", Path(Path(table).resolve().name.removesuffix(".gz")).stem)
+    Folder(folder).check_writable(None, overwrite=force)
+    given = parse_amounts(weights, "--weights")
+    arguments: dict[str, Any] = columns.arguments() | reading.arguments() | {"weights": given}
+    with cluster(scheduler, table) as client:
+        index = (
+            wsearch.distributed.build(table, client=client, **arguments)
+            if client
+            else wsearch.build(table, **arguments)
+        )
+        if tune:
+            tune_and_report(index, list(given or ()), seed=0)
+        index.save(folder, overwrite=force)
+        _describe(index, folder, Format.table)
+
+
+def info(folder: IndexFolder, format: FormatChoice = None, scheduler: Scheduler = None) -> None:
+    """Show each column's role, kind, scale, blanks and weight.
+
+    \b
+    wsearch info indexes/people
+    """
+    with cluster(scheduler, folder) as client:
+        _describe(
+            wsearch.distributed.load(folder, client=client) if client else wsearch.load(folder),
+            folder,
+            format,
+        )
+
+
+def _describe(index: Any, folder: Path, format: Format | None) -> None:
+    from wsearch.cli import stdout as output
+
+    summary = f"{folder}: {counted(len(index), 'row')}, {counted(len(index.features), 'feature')}"
+    summary += f"; tuned: {index.settings}" if index.settings else ""
+    if output.chosen(format) is Format.table:
+        output.show_text(inert(summary))
+    else:
+        say(summary)
+    output.emit([index.info()], format)
+
+
+def add(
+    folder: IndexFolder,
+    table: TableFile,
+    *,
+    replace: Annotated[bool, Option("--replace", help="Update the rows whose ids exist.")] = False,
+    reading: Reading,
+) -> None:
+    """Add a table's rows to an index.
+
+    \b
+    wsearch add indexes/people more.csv
+    """
+    from wsearch.table.options import ReadOptions
+    from wsearch.table.read import read_table
+
+    new = read_table(table, ReadOptions.given(reading.arguments(), add))
+    with wsearch.edit(folder) as index:
+        before = len(index)
+        index.add(new, replace=replace, **reading.arguments())
+    n_added = len(index) - before
+    replaced = f" and replaced {len(new) - n_added:,}" if replace else ""
+    say(f"Added {counted(n_added, 'row')}{replaced}. {folder} now has {len(index):,}.")
+
+
+def remove(folder: IndexFolder, ids: Annotated[list[str], Argument(metavar="ID...")]) -> None:
+    """Remove rows from an index and from its files.
+
+    \b
+    wsearch remove indexes/people 1042 1043
+    """
+    with wsearch.edit(folder) as index:
+        before = len(index)
+        index.remove(ids)
+    say(f"Removed {counted(before - len(index), 'row')}. {folder} now has {len(index):,}.")
+
+
+def export(
+    folder: IndexFolder,
+    file: Annotated[
+        Path | None, Argument(help="Its extension gives the format. Default: stdout.")
+    ] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="The same as FILE.")] = None,
+    format: FormatChoice = None,
+) -> None:
+    """Write out all the stored records.
+
+    \b
+    wsearch export indexes/people everyone.csv
+    """
+    from wsearch.cli.stdout import check_format, emit
+    from wsearch.table.write import as_written, in_parts
+
+    check_not_an_input(file or output, folder)
+    index = wsearch.load(folder)
+    if path := file or output:
+        check_format(format, path)
+        index.export(path)
+    else:
+        spellings = {} if format is Format.json else index._rows.schema.definition.spellings
+        emit(in_parts(as_written(index.records, spellings)), format)

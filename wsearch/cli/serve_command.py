@@ -1,0 +1,60 @@
+"""The `serve` command."""
+
+import secrets
+from typing import Annotated
+
+from typer import Option
+
+from wsearch.cli.options import Columns, IndexOrTable, Reading
+from wsearch.cli.sources import is_table, open_source
+from wsearch.cli.stderr import inert
+from wsearch.common.errors import InputError, require_extra
+
+
+def serve(
+    source: IndexOrTable,
+    *,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    token: Annotated[
+        str | None,
+        Option(
+            envvar="WSEARCH_TOKEN",
+            help="The secret that requests must carry. Default: a random one.",
+        ),
+    ] = None,
+    no_token: Annotated[
+        bool, Option("--no-token", help="Let any user of this machine read the table.")
+    ] = False,
+    columns: Columns,
+    reading: Reading,
+) -> None:
+    """Open a local page where priorities are sliders.
+
+    \b
+    wsearch serve indexes/people
+    """
+    require_extra("web", "fastapi", "uvicorn")
+    from wsearch.cli.stdout import show_text
+    from wsearch.web.origin import Origin
+    from wsearch.web.server import listen, run
+
+    if token and no_token:
+        raise InputError("--no-token contradicts --token or WSEARCH_TOKEN. Give one of them.")
+    token = None if no_token else token or secrets.token_urlsafe(24)
+    with listen(host, port, token) as listener:
+        index = open_source(source, columns, reading)
+        built_with = columns.arguments() | reading.arguments() if is_table(source) else None
+        origin = Origin(
+            source,
+            built_with
+            and {name: value for name, value in built_with.items() if value or value is False},
+        )
+        run(
+            index,
+            origin,
+            listener,
+            host,
+            token,
+            lambda address: show_text(f"Serving {inert(source)} at {address}"),
+        )

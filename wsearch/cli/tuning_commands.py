@@ -1,0 +1,106 @@
+"""The commands that learn and judge predictions: `tune` and `evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import wsearch
+from wsearch.cli.options import (
+    Columns,
+    FormatChoice,
+    IndexFolder,
+    IndexOrTable,
+    Reading,
+    Seed,
+    WeightTexts,
+    parse_amounts,
+    split_names,
+)
+from wsearch.cli.sources import open_source
+from wsearch.cli.stderr import inert, progress_bar, say
+from wsearch.common.errors import require_extra
+
+
+def tune(
+    folder: IndexFolder,
+    keep: Annotated[
+        list[str] | None, Option(metavar="FEATURE", help="Leave this weight as it is.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Learn and store the weights that predict best.
+
+    \b
+    wsearch tune indexes/people --keep height > weights.json
+    """
+    from wsearch.cli.stdout import show_text, writes_unicode
+
+    with wsearch.edit(folder) as index:
+        tune_and_report(index, split_names(keep or []), seed)
+    show_text(inert(json.dumps(index.weights, ensure_ascii=not writes_unicode())))
+
+
+def tune_and_report(index: Any, keep: list[str], seed: int) -> None:
+    from wsearch.cli.terminal import rounded
+
+    with progress_bar("Tuning") as update:
+        result = index.tune(keep=keep, seed=seed, progress=update)
+    say(
+        f"{result.metric} on {result.n_held_out:,} rows that tuning never saw: "
+        f"{rounded(result.before)} before, {rounded(result.after)} after."
+    )
+    say(
+        f"Now: {result.settings}."
+        if result.improved
+        else "That is no clear gain, so the old settings stay."
+    )
+
+
+def evaluate(
+    source: IndexOrTable,
+    *,
+    input: Annotated[
+        str | None,
+        Option("--input", "-i", metavar="FILE", help="Test rows. Default: hold out a fifth."),
+    ] = None,
+    weights: WeightTexts = None,
+    interval: Annotated[float, Option(help="The level of the intervals to check.")] = 0.9,
+    plot: Annotated[
+        Path | None, Option(help="Draw the results to a .png, .svg or .pdf file.")
+    ] = None,
+    seed: Seed = 0,
+    format: FormatChoice = None,
+    columns: Columns,
+    reading: Reading,
+) -> None:
+    """Score the predictions, beside plain k-NN and a constant.
+
+    \b
+    wsearch evaluate indexes/people --plot people.png
+    """
+    from wsearch.cli.stdout import emit
+
+    if plot:
+        require_extra("plot", "matplotlib")
+    index = open_source(source, columns, reading)
+    with progress_bar("Evaluating") as update:
+        given = parse_amounts(weights, "--weights")
+        result = index.evaluate(
+            input,
+            weights=given,
+            interval=interval,
+            seed=seed,
+            progress=update,
+            **reading.arguments(),
+        )
+        scores = result.scores
+    origin = f"of {input}" if input else "held out from search and tuning"
+    say(f"On {len(result.test):,} rows {origin}:")
+    emit([scores.reset_index()], format)
+    if plot:
+        from wsearch.plot import plot_evaluation
+
+        plot_evaluation(result, plot)
+        say(f"Wrote {plot}.")

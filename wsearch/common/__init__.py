@@ -1,0 +1,1 @@
+"""What every layer uses: errors, notices, limits, names, caches and safe files."""

@@ -1,0 +1,1 @@
+"""One checked `Request` from a caller's values, weights and conditions."""

@@ -1,0 +1,162 @@
+"""Conditions such as `age>=40` or `origin in JFK,LGA`, as row masks. Nothing is evaluated."""
+
+import contextlib
+import csv
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wsearch.common import limits
+from wsearch.common.arrays import Bools, Ints, places_by_label
+from wsearch.common.errors import InputError
+from wsearch.common.names import Names, closest, fold, option, quoted
+from wsearch.common.notices import notice_logger
+from wsearch.query.comparisons import ORDERINGS, compare
+from wsearch.table.cells import ColumnType, Table
+from wsearch.table.options import ReadOptions
+from wsearch.table.record import Record
+from wsearch.table.values import is_nested, label_of, plain
+
+logger = notice_logger(__name__)
+
+# No pattern here may look far ahead from many places, or a long condition takes quadratic time.
+_OPERATOR = re.compile(r"<=|>=|!=|==|<>|=>|=<|=|<|>|(?<!\s)\s+(?:not\s+)?in\b", re.IGNORECASE)
+_QUOTED = re.compile(r"""(?<!\w)(?:"[^"]*"|'[^']*'|`[^`]*`)(?!\w)""")
+_MOST_OPERATORS = 20  # Within a column's name
+_JOINER = re.compile(r"\s(?:and|or)\s|[&|]", re.IGNORECASE)
+_COMPARISON = re.compile(r"[<>=]|\sin\s*[(\[]", re.IGNORECASE)
+_SYNONYMS = {"==": "=", "<>": "!=", "=>": ">=", "=<": "<="}
+
+
+def rows_where(
+    table: Table, condition: str, ranks: Mapping[str, Sequence[str]], options: ReadOptions
+) -> Bools:
+    """`ranks` lists the levels of ordinal columns. A blank cell meets only `column=`."""
+    column, symbol, literals = _parse(condition, table.names)
+    filled = _filled(table, column)
+    if literals == [""] and symbol in ("=", "!="):
+        return ~filled if symbol == "=" else filled
+    if symbol in ORDERINGS and (order := list(ranks.get(column) or table.ranked_levels(column))):
+        bound = order.index(Names(order).find(literals[0], quoted(condition), noun="level"))
+        kept = [level for rank, level in enumerate(order) if ORDERINGS[symbol](rank, bound)]
+        return _has_label(table, column, kept)
+
+    is_text = table.type_of(column) == "text"
+    if is_text and not filled.any():
+        return filled  # No cell shows whether the text is numbers or dates.
+    met = _has_label(table, column, literals) if is_text and symbol not in ORDERINGS else None
+    if met is None or not met.any():
+        by_value = compare(table, column, symbol, literals, options)
+        if by_value is None and met is None:
+            raise InputError(
+                f"Column {quoted(column)} holds text, which has no order. Use =, != or in, "
+                f"or build with {option('kinds', {column: 'ordinal:low,middle,high'})}."
+            )
+        if by_value is None:
+            _explain_no_label(table, column, literals[0])
+        met = met if by_value is None else by_value
+    elif (numeric := table.numeric_samples.get(column)) is not None and len(numeric):
+        with contextlib.suppress(InputError):  # 1.5 is 1.50 too, even if both are kept as text.
+            by_value = compare(table, column, symbol, literals, options)
+            met = met if by_value is None else met | by_value
+    assert met is not None
+    return filled & (~met if symbol in ("!=", "not in") else met)
+
+
+def _parse(condition: str, names: Names) -> tuple[str, str, list[str]]:
+    limits.check("Characters in a condition", len(condition), limits.CONDITION_CHARACTERS)
+    if condition.encode(errors="ignore").decode() != condition:
+        raise InputError(f"The condition {quoted(condition)} is not Unicode text.")
+    splits = list(itertools.islice(_OPERATOR.finditer(condition), _MOST_OPERATORS))
+    if not splits:
+        raise InputError(
+            f"Cannot read the condition {quoted(condition)}. "
+            "Write it like 'age>=40' or 'origin in JFK,LGA', in quotes at a shell."
+        )
+    # A name may itself hold an operator, as "height in cm" does.
+    lefts = {split: _unquote(condition[: split.start()]) for split in splits}
+    split = next((split for split in reversed(splits) if names.get(lefts[split])), splits[0])
+    column = names.find(lefts[split], f"the condition {quoted(condition)}")
+    symbol, right = " ".join(split[0].lower().split()), condition[split.end() :].strip()
+    symbol = _SYNONYMS.get(symbol, symbol)
+    bare = _QUOTED.sub("x", right)
+    if (joiner := _JOINER.search(bare)) and _COMPARISON.search(bare, joiner.end()):
+        raise InputError(
+            f"{quoted(condition)} holds two conditions. Give each on its own, or use 'in'."
+        )
+    if not symbol.endswith("in"):
+        literals = [_unquote(right)]
+    else:
+        right = right[1:-1] if right[:1] + right[-1:] in ("()", "[]") else right
+        mark = "'" if right.startswith("'") else '"'
+        reader = csv.reader([" ".join(right.splitlines())], quotechar=mark, skipinitialspace=True)
+        try:
+            literals = next(reader, [])
+        except csv.Error:
+            raise InputError(
+                f"A value in the condition {quoted(condition)} is over the limit of "
+                f"{limits.CELL_CHARACTERS:,} characters."
+            ) from None
+    if not any(literals) and symbol not in ("=", "!="):
+        raise InputError(f"The condition {quoted(condition)} needs a value after '{symbol}'.")
+    return column, symbol, literals
+
+
+def _unquote(text: str) -> str:
+    text = text.strip()
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"`" else text
+
+
+def _filled(table: Table, column: str) -> Bools:
+    series = table.frame[column]
+    series = series if is_nested(series) else plain(series)
+    filled: Bools = series.notna().to_numpy()
+    return filled & (series.str.strip() != "").to_numpy() if series.dtype == "str" else filled
+
+
+def _has_label(table: Table, column: str, wanted: list[str]) -> Bools:
+    codes, labels = table.labels(column)
+    keys = {fold(label_of(label)) for label in wanted}
+    return np.array([*(fold(label) in keys for label in labels), False])[codes]
+
+
+def _explain_no_label(table: Table, column: str, label: str) -> None:
+    if "," in label:
+        logger.warning("For a list of values, use 'in' or 'not in'.")
+    guess = closest(label, table.labels(column)[1], cutoff=0)
+    logger.warning("No row has %s in %s. The closest is %s.", *map(quoted, (label, column, guess)))
+
+
+def group_rows(
+    cells: Table | Record, sorts: Mapping[str, ColumnType]
+) -> dict[tuple[Any, ...], Ints]:
+    """The rows that have each combination of values in these columns. A blank's key is None."""
+    columns = [_keys(cells, column, sort) for column, sort in sorts.items()]
+    groups = np.zeros(len(cells), np.int64)
+    for codes, keys in columns:
+        groups, _ = pd.factorize(groups * (len(keys) + 1) + codes + 1)
+    return {
+        tuple(
+            keys[codes[rows[0]]] if codes[rows[0]] >= 0 else None for codes, keys in columns
+        ): rows
+        for rows in places_by_label(groups)
+        if len(rows)
+    }
+
+
+def _keys(cells: Table | Record, column: str, sort: ColumnType) -> tuple[Ints, list[Any]]:
+    """Each row's place among the distinct values, or -1, and those values."""
+    if sort == "date":
+        codes, seconds = pd.factorize(cells.seconds(column))
+        return codes, seconds.tolist()
+    codes, labels = cells.labels(column)
+    keys = [fold(label) or None for label in labels]
+    if sort == "number" and not all(re.fullmatch(r"0|-?[1-9]\d*", label) for label in labels):
+        codes, values = pd.factorize(cells.numbers(column))
+        keys = [label_of(value) for value in values]
+    merged, distinct = pd.factorize(np.array(keys, object))
+    return np.append(merged, -1)[codes], distinct.tolist()

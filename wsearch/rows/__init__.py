@@ -1,0 +1,1 @@
+"""The stored rows: searching them, and adding and removing some."""

@@ -1,0 +1,197 @@
+"""Adding and removing records. Each gives new records; the caller fits them afresh."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from wsearch.common import limits
+from wsearch.common.arrays import Ints
+from wsearch.common.errors import InputError
+from wsearch.common.names import listing, option, quoted
+from wsearch.common.notices import notice_logger
+from wsearch.rows.local import LocalRows
+from wsearch.schema import ids
+from wsearch.schema.definition import Definition
+from wsearch.space.kinds import Measured
+from wsearch.table import values
+from wsearch.table.cells import Table
+from wsearch.table.joining import joined
+from wsearch.table.missing import without_missing
+from wsearch.table.spelling import spelled_numbers
+
+logger = notice_logger(__name__)
+
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def with_added(
+    rows: LocalRows, table: Table, *, replace_existing: bool
+) -> tuple[Definition, pd.DataFrame, bool]:
+    """The new definition and records, and whether the old records are still their first rows."""
+    definition, old = rows.schema.definition, rows.table.frame
+    if table.names.get(definition.id) is None and _labels_are_ids(rows, table, replace_existing):
+        table = table.with_frame(ids.with_ids(table, ids.IdSource(definition.id, "labels")))
+    new = conform(definition, rows.schema.empty, table)
+    limits.check("Rows", len(old) + len(new), limits.ROWS)
+    if replace_existing and definition.id not in new.columns:
+        raise InputError(
+            f"{new.source or 'The table'} has no {quoted(definition.id)} column to say which rows "
+            f"it replaces. To append it, leave out {option('replace', True)}."
+        )
+    if definition.next_id is not None:
+        new, next_id = _numbered(new, definition.next_id, rows)
+        definition = replace(definition, next_id=next_id)
+    ids.check_unique(new, definition.id)
+    places = rows.ids.find(new.frame[definition.id].tolist())
+    if (existing := places >= 0).any() and not replace_existing:
+        new.refuse(
+            definition.id,
+            int(existing.argmax()),
+            f"is already in the index. Pass {option('replace', True)} to update it.",
+        )
+    records = joined(old, new.frame, _measured(definition), definition.spellings)
+    if existing.any():  # A replaced record keeps its place in the table.
+        order = np.append(np.arange(len(old)), len(old) + np.flatnonzero(~existing))
+        order[places[existing]] = len(old) + np.flatnonzero(existing)
+        records = _taken(records, order)
+    return definition, records, not existing.any() and records.dtypes.equals(old.dtypes)
+
+
+def without(rows: LocalRows, removed: object) -> pd.DataFrame:
+    records = rows.table.frame
+    kept = np.ones(len(records), bool)
+    kept[rows.positions_of(removed)] = False
+    if not kept.any():
+        raise InputError("That would remove every row. To be rid of the index, delete its folder.")
+    return _taken(records, np.flatnonzero(kept))
+
+
+def _taken(records: pd.DataFrame, positions: Ints) -> pd.DataFrame:
+    """These rows, and no trace of the others among the levels of an unordered Categorical."""
+    kept = records.iloc[positions]
+    for name, column in records.items():
+        if values.is_categorical(column) and not column.cat.ordered:
+            gone = np.setdiff1d(column.cat.codes, np.append(kept[name].cat.codes, -1))
+            kept[name] = kept[name].cat.remove_categories(column.cat.categories[gone])
+    return kept
+
+
+def _labels_are_ids(rows: LocalRows, table: Table, replace_existing: bool) -> bool:
+    """Whether a DataFrame's labels should name its rows, which would otherwise be numbered."""
+    definition, labels = rows.schema.definition, table.frame.index
+    if table.separator is not None or labels.nlevels > 1 or not labels.is_unique:
+        return False
+    if definition.ids_are_labels:
+        if ids.has_own_labels(table) or replace_existing:
+            return True
+        return definition.next_id is not None and (rows.ids.find(labels.tolist()) < 0).all().item()
+    if definition.next_id is None or not ids.has_own_labels(table):
+        return False
+    if labels.dtype.kind in "iu" and labels.min() >= definition.next_id:
+        return True
+    if not replace_existing:
+        logger.warning("The new rows get ids from %d up, not their labels.", definition.next_id)
+    return False
+
+
+def conform(definition: Definition, stored: Table, table: Table) -> Table:
+    """`table` with the index's columns, spelled and typed as the index has them."""
+    spellings = {column: stored.names.get(column) for column in table.columns}
+    optional = [definition.id] if definition.next_id is not None else []
+    extra = [column for column, name in spellings.items() if name is None]
+    missing = [
+        column for column in stored.columns if column not in (*spellings.values(), *optional)
+    ]
+    if extra or missing or len(set(spellings.values())) < len(spellings):
+        problems = [f"it lacks {listing(missing)}"] * bool(missing)
+        problems += [f"the index has no {listing(extra)}"] * bool(extra)
+        raise InputError(
+            f"The columns of {table.source or 'the table'} do not fit the index: "
+            f"{', and '.join(problems) or 'two have the same name'}."
+        )
+    table = replace(table, frame=table.frame.rename(columns=spellings), zones=stored.own_zones)
+    table = without_missing(table, definition.id)
+    kinds = [*definition.kinds, *filter(None, [definition.target])]
+    strict = _measured(definition)
+    identifiers = (name for name, why in definition.left_out.items() if "identifier" in why)
+    labels = {definition.id, *identifiers, *(kind.name for kind in kinds)} - strict
+    columns = {
+        name: _as_stored(table, name, stored, is_strict=name in strict, is_label=name in labels)
+        for name in stored.columns
+        if name in table.columns
+    }
+    typed = table.with_frame(
+        pd.DataFrame({name: c.array for name, c in columns.items()}, table.frame.index)
+    )
+    for kind in kinds:
+        if isinstance(kind, Measured):
+            kind.coordinates(typed)  # Refuses a bad cell while its line is still known.
+    return typed
+
+
+def _as_stored(
+    table: Table, name: str, stored: Table, *, is_strict: bool, is_label: bool
+) -> pd.Series:
+    series, wanted, dtype = (
+        table.frame[name],
+        stored.type_of(name),
+        values.plain(stored.frame[name]).dtype,
+    )
+    is_own_type = series.dtype == stored.frame[name].dtype or values.is_categorical(series)
+    if dtype == "str" or is_own_type:
+        return series
+    if values.is_decimal(stored.frame[name]):
+        if is_strict:
+            table.numbers(name)  # Refuses a bad cell while its line is still known.
+        return table.decimals(name) if is_strict and series.dtype == "str" else series
+    if dtype.kind == "b":
+        truths = series.astype("str").str.strip().str.lower().map(_TRUTHS)
+        return truths.astype("boolean") if truths.count() == series.count() else series
+    if is_label and dtype.kind in "iu":  # pandas writes 2 as 2.0 when the column has a blank.
+        tidied = series.astype("str").str.strip().str.removesuffix(".0")
+        whole = table.with_frame(tidied.to_frame()).typed(name, "text")
+        return series if whole.dtype == "str" else whole
+    if wanted == "number" and series.dtype == "str" and not is_strict:
+        return series if spelled_numbers(table.strings(name)) is None else table.typed(name, wanted)
+    try:
+        series = table.typed(name, wanted)
+    except InputError:
+        if is_strict:
+            raise
+        return series
+    if wanted == "date" and series.dt.tz is not None:
+        series = series.dt.tz_convert(getattr(dtype, "tz", None))
+    return series
+
+
+def _numbered(new: Table, next_id: int, rows: LocalRows) -> tuple[Table, int]:
+    """Rows that bring no id get the next ones. A number is never given out twice."""
+    column, are_labels = rows.schema.definition.id, rows.schema.definition.ids_are_labels
+    if are_labels and column in new.columns and not new.frame[column].hasnans:
+        greatest = new.frame[column].max() if new.frame[column].dtype.kind in "iu" else -1
+        return new, max(next_id, int(greatest) + 1)
+    if column not in new.columns:
+        new = new.with_frame(new.frame.assign(**{column: np.nan})[rows.table.columns])
+    given = new.numbers(column).copy()
+    blank = np.isnan(given)
+    if (wrong := ~blank & ((given % 1 != 0) | (given < 0) | (given > 2**53))).any():
+        new.refuse(column, int(wrong.argmax()), "is not a row number, as this index's ids are.")
+    retired = given < next_id
+    retired[retired] = rows.ids.find(given[retired].tolist()) < 0
+    if retired.any():
+        new.refuse(
+            column,
+            int(retired.argmax()),
+            "belonged to a removed row. Leave it blank to get a new one.",
+        )
+    next_id = max(next_id, int(given[~blank].max(initial=-1)) + 1)
+    given[blank] = next_id + np.arange(blank.sum())
+    numbered = new.frame.assign(**{column: given.astype(np.int64)})
+    return new.with_frame(numbered), next_id + int(blank.sum())
+
+
+def _measured(definition: Definition) -> set[str]:
+    """The columns that must stay numbers or dates."""
+    kinds = [*definition.kinds, *filter(None, [definition.target])]
+    return {column for kind in kinds if kind.reads != "text" for column in kind.columns}

@@ -1,0 +1,98 @@
+"""A definition fitted to a table: all that is needed to read a query, and no rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wsearch.common.arrays import Floats
+from wsearch.common.errors import InputError
+from wsearch.common.names import as_list, option
+from wsearch.engines.points import Points
+from wsearch.engines.searcher import Searcher
+from wsearch.schema.definition import Definition
+from wsearch.schema.target import Target
+from wsearch.space.cells import EachPart
+from wsearch.space.features import fit_feature
+from wsearch.space.space import Space
+from wsearch.space.weights import Weights, resolve_weights
+from wsearch.table.cells import Table
+from wsearch.table.options import Reading, ReadOptions
+from wsearch.table.values import plain
+
+
+@dataclass(frozen=True)
+class Schema:
+    definition: Definition
+    space: Space
+    fitted_target: Target | None
+    empty: Table  # The stored columns, with their types
+
+    @classmethod
+    def fit(cls, definition: Definition, empty: Table, each_part: EachPart) -> "Schema":
+        target = None
+        if kind := definition.target:
+            target = Target(fit_feature(kind, None, each_part), plain(empty.frame[kind.name]).dtype)
+        return cls(
+            definition, Space.fit(definition.kinds, definition.scales, each_part), target, empty
+        )
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.array(self.definition.weights)
+
+    @cached_property
+    def _usual_reading(self) -> ReadOptions:
+        return ReadOptions(
+            date_format=self.definition.date_format,
+            missing=self.definition.missing,
+            usual_decimal=self.definition.decimal,
+            units=tuple(self.definition.units.items()),
+        )
+
+    def reading(self, given: Reading, call: Callable[..., Any]) -> ReadOptions:
+        """The options that settled the table's cells settle later ones too, unless overridden."""
+        usual = self._usual_reading
+        return ReadOptions.given(given, call).over(usual) if given else usual
+
+    @property
+    def date_columns(self) -> list[str]:
+        return [column for column in self.empty.columns if self.empty.type_of(column) == "date"]
+
+    @property
+    def target(self) -> Target:
+        if self.fitted_target is None:
+            raise InputError(
+                f"This index has no target to predict. Build it with {option('target')}."
+            )
+        return self.fitted_target
+
+    def returned(self, columns: Sequence[str] | str | None) -> list[str]:
+        """The stored columns that a caller asked for: by default, all."""
+        if columns is None:
+            return self.empty.columns
+        return list(dict.fromkeys(self.empty.names.find(c, "columns") for c in as_list(columns)))
+
+    def redefined(self, **changes: Any) -> "Schema":
+        """With changes to the definition that leave the scaling as it is."""
+        return replace(self, definition=replace(self.definition, **changes))
+
+    def weighted(self, weights: Weights) -> "Schema":
+        """With these weights overriding its own, and no tuned settings that depend on the old."""
+        if weights is None:
+            return self
+        resolved = resolve_weights(self.space, weights, self.weights)[0]
+        if not resolved.any():
+            raise InputError("Nothing is left to compare: every weight is 0.")
+        settings = self.definition.settings
+        return self.redefined(
+            weights=tuple(resolved.tolist()), settings=settings and settings.reopened()
+        )
+
+    def points(self, values: Floats) -> Points:
+        return Points(values, self.space.inverse_scales, self.space.n_numbers)
+
+    def searcher(self, points: Points) -> Searcher:
+        return Searcher(points, self.weights[self.space.owners])

@@ -1,0 +1,1 @@
+"""The text of cells to numbers and dates."""

@@ -1,0 +1,1 @@
+"""One reader for each sort of source. `table.read` chooses among them."""

@@ -1,0 +1,147 @@
+"""CSV and TSV: what their first lines show of the rest."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.csv
+
+from wsearch.common.errors import InputError
+from wsearch.common.names import option
+from wsearch.common.notices import notice_logger
+from wsearch.table.cells import Table
+from wsearch.table.options import ReadOptions
+from wsearch.table.readers import padding
+from wsearch.table.readers.csv_blocks import BlockParser, cell_too_long, unescape
+from wsearch.table.readers.decoding import blocks_of_lines
+from wsearch.table.readers.frames import column_names
+from wsearch.table.readers.header import HEAD_ROWS, Header, find_header
+
+logger = notice_logger(__name__)
+
+_SEPARATORS = "\t;|,"  # Where two fit alike, the comma is the likelier to be a decimal mark.
+_SPACED_CELL = re.compile(r'(?:"[^"]*"|[^ \t\r\n])+')
+
+
+def read_delimited(file: IO[bytes], source: str, options: ReadOptions) -> Iterator[Table]:
+    blocks = blocks_of_lines(file, source, options.encoding)
+    if options.separator == " ":
+        blocks = map(_with_tabs, blocks)
+    first = io.StringIO(next(blocks, ""), newline="")
+    n_skipped = sum(1 for _ in itertools.islice(first, options.skip_rows or 0))
+    head = list(itertools.islice(first, HEAD_ROWS))
+    if head and head[0].lstrip().lower().startswith(("<!doctype html", "<html", "<table")):
+        raise web_page_error(source)
+    separator = (options.separator or _separator(head, source)).replace(" ", "\t")
+    if options.separator is None:
+        _check_not_spaced(head[1:], separator, source)
+    rows, ends = _head_rows(head, separator, source)
+    header = find_header(rows, source, options)
+    n_lines = ends[header.n_rows]
+    is_quoted = n_lines > 0 and bool(re.fullmatch(r'("[^"]*".?)+\s*', head[n_lines - 1]))
+    cells = _full_header(header, rows, source, is_quoted=is_quoted)
+    names = column_names(unescape(pa.array(cells, pa.string())).to_pylist(), source)
+    body = itertools.chain(["".join(head[n_lines:]) + first.read()], blocks)
+    # Typed by hand, as in "a, b, c": the space belongs to the separator.
+    typed = (re.sub('"[^"]*"', "", line) for line in head[max(n_lines - 1, 0) : n_lines + 1])
+    spaced = any(0 < line.count(separator) == line.count(f"{separator} ") for line in typed)
+    parser = BlockParser(source, separator, names, n_skipped + n_lines + 1, spaced=spaced)
+    parser.keeps_places = bool(options.keeps_places)
+    if is_quoted:
+        parser.quoted_columns = _quoted_columns(names, rows[header.n_rows :], head[n_lines:])
+    frames = (parser.parse(block, body) for block in body)
+    tables = (Table(frame, source, options, separator) for frame in frames)
+    yield from padding.without_padding(tables, cells)
+
+
+def web_page_error(source: str) -> InputError:
+    return InputError(
+        f"{source} is a web page, not a table file. Open it in a spreadsheet and save it as CSV "
+        "or .xlsx, or read it with pandas.read_html."
+    )
+
+
+def _with_tabs(block: str) -> str:
+    lines = io.StringIO(block, newline="")
+    return "".join("\t".join(_SPACED_CELL.findall(line)) + "\n" for line in lines)
+
+
+def _separator(head: list[str], source: str) -> str:
+    if head and (declared := re.fullmatch(r'(?i)"?sep=(.)"?\s*', head[0])):
+        return declared[1]
+    lines = (re.sub('"[^"]*"', "", line.rstrip("\r\n"))[:2000] for line in head)
+    sample = "\n".join(
+        line.replace("'", "") for line in lines if re.search(f"[{_SEPARATORS}]", line)
+    )
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    try:
+        return str(sniffer.sniff(sample, _SEPARATORS).delimiter)
+    except csv.Error:
+        if len(marks := set(_SEPARATORS) & set(sample)) < 2:
+            return marks.pop() if marks else ","
+        raise InputError(
+            f"Cannot tell what separates the cells of {source}: its rows differ in length. "
+            f"Name it, as with {option('separator', ';')}."
+        ) from None
+
+
+def _check_not_spaced(lines: list[str], separator: str, source: str) -> None:
+    """Numbers with only spaces between them, on most lines, are columns of their own."""
+    lines = [line.strip() for line in lines if line.strip()]
+    number = r"(?<!\S)-?\d*\.?\d+\.?(?!\S)"
+    if 2 * sum(separator in line for line in lines) > len(lines):
+        pattern = rf"{number}  +{number}" if separator == "\t" else r"(?!)"
+    else:
+        pattern = rf"{number} +\S|\S +{number}"
+    widths = Counter(
+        len(_SPACED_CELL.findall(line)) for line in lines if re.search(pattern, line[:2000])
+    )
+    if max(widths.values(), default=0) > max(0.8 * len(lines), 1):
+        raise InputError(
+            f"The cells of {source} seem to be separated by spaces. If so, pass "
+            f"{option('separator', 'space')}. If not, name its separator."
+        )
+
+
+def _head_rows(head: list[str], separator: str, source: str) -> tuple[list[list[str]], list[int]]:
+    """The rows, and for each number of them, how many lines they take."""
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=separator != "\t")
+    rows, ends = [], [0]
+    try:
+        for row in reader:
+            rows.append(row)
+            ends.append(reader.line_num)
+    except csv.Error:
+        raise cell_too_long(source, reader.line_num) from None
+    return rows, ends
+
+
+def _full_header(
+    header: Header, rows: list[list[str]], source: str, *, is_quoted: bool
+) -> list[str]:
+    """With a name for the field that all records have and the header lacks, if there is one."""
+    records = [row for row in rows[header.n_rows :] if len(padding.filled(row)) > 1]
+    if {len(row) for row in records} == {len(header.names) + 1}:
+        if not any(row[-1].strip() for row in records):  # A separator ends each record.
+            return [*header.names, ""]
+        if is_quoted and len({row[0] for row in records}) == len(records):
+            logger.warning("%s: read the first field as R's row names.", source)
+            return ["rownames", *header.names]
+    return header.names
+
+
+def _quoted_columns(names: list[str], rows: list[list[str]], lines: list[str]) -> list[str]:
+    """Those in which even plain words are quoted. R writes so, and there a bare NA is a blank."""
+    whole, columns = "".join(lines), []
+    records = (row for row in rows if len(row) == len(names))
+    for name, cells in zip(names, zip(*records, strict=True), strict=False):
+        words = {cell for cell in cells if re.fullmatch(r"[\w .-]+", cell)} - {"NA"}
+        if words and all(f'"{word}"' in whole for word in words):
+            columns.append(name)
+    return columns
