@@ -3,6 +3,7 @@
 Every column of X is a feature. A DataFrame may mix numbers, dates, text and blanks.
 """
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 from wsearch.common.errors import InputError, require_extra
 from wsearch.index.index import Index, build
+from wsearch.space.weights import Weights
 from wsearch.table.options import ReadOptions
 from wsearch.table.read import read_table
 from wsearch.table.readers.arrow import is_stream
@@ -32,9 +34,9 @@ def _check_answered(answered: Any) -> None:
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    weights: Any
-    kinds: Any
-    scales: Any
+    weights: Weights
+    kinds: Mapping[Any, str] | None
+    scales: Mapping[Any, float] | None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -80,15 +82,29 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 class WeightedNeighbors(_Estimator):
-    """Like `NearestNeighbors`, on z-scored columns with priorities. The index is `index_`."""
+    """Like `NearestNeighbors`, on z-scored columns with priorities. The index is `index_`.
+
+    Args:
+        n_neighbors: How many neighbours to return.
+        weights: The features' priorities, as for `wsearch.build`.
+        kinds: Column kinds, as for `wsearch.build`.
+        scales: Tolerances, as for `wsearch.build`.
+        engine: "auto", "faiss", "tree", "scan", or the approximate "ivf".
+        threads: By default, all cores.
+
+    Example:
+        >>> model = WeightedNeighbors(1, weights={"age": 3}).fit(people[["age", "sex"]])
+        >>> model.index_.weights
+        {'age': 3.0, 'sex': 1.0}
+    """
 
     def __init__(
         self,
         n_neighbors: int = 5,
         *,
-        weights: Any = None,
-        kinds: Any = None,
-        scales: Any = None,
+        weights: Weights = None,
+        kinds: Mapping[Any, str] | None = None,
+        scales: Mapping[Any, float] | None = None,
         engine: str = "auto",
         threads: int | None = None,
     ) -> None:
@@ -101,6 +117,20 @@ class WeightedNeighbors(_Estimator):
         self.engine, self.threads = engine, threads
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Index the rows.
+
+        Args:
+            X: A frame or an array. Every column is a feature.
+            y: Ignored.
+
+        Returns:
+            The estimator.
+
+        Example:
+            >>> model = WeightedNeighbors(2).fit([[0], [1], [5]])
+            >>> model.n_samples_fit_
+            3
+        """
         self.index_ = self._build(self._checked(X, reset=True))
         self.n_samples_fit_ = len(self.index_)
         return self
@@ -111,9 +141,24 @@ class WeightedNeighbors(_Estimator):
         n_neighbors: int | None = None,
         return_distance: bool = True,
         *,
-        weights: Any = None,
+        weights: Weights = None,
     ) -> Any:
-        """Distances and row numbers. With no X, each fitted row's neighbours without itself."""
+        """Find the nearest fitted rows.
+
+        Args:
+            X: The queries. By default, each fitted row, without itself.
+            n_neighbors: Overrides the estimator's own.
+            return_distance: Whether to return the distances too.
+            weights: Priorities that override the fitted ones.
+
+        Returns:
+            Distances and row numbers, each of shape (n_queries, n_neighbors).
+
+        Example:
+            >>> model = WeightedNeighbors(2).fit([[0], [1], [5]])
+            >>> model.kneighbors([[4]], return_distance=False)
+            array([[2, 1]])
+        """
         check_is_fitted(self)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         if k > (most := self.n_samples_fit_ - (X is None)):
@@ -137,7 +182,21 @@ class WeightedNeighbors(_Estimator):
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Any:
-        """A sparse (n_queries, n_samples_fit_) matrix of ones, or of distances."""
+        """Give the neighbours as a graph.
+
+        Args:
+            X: The queries. By default, each fitted row, without itself.
+            n_neighbors: Overrides the estimator's own.
+            mode: "connectivity" for ones, or "distance".
+
+        Returns:
+            A sparse matrix of shape (n_queries, n_samples_fit_).
+
+        Example:
+            >>> model = WeightedNeighbors(2).fit([[0], [1], [5]])
+            >>> model.kneighbors_graph([[4]]).toarray()
+            array([[0., 1., 1.]])
+        """
         if mode not in ("connectivity", "distance"):
             raise InputError(f"mode must be 'connectivity' or 'distance', not {mode!r}.")
         distances, rows = self.kneighbors(X, n_neighbors)
@@ -147,8 +206,6 @@ class WeightedNeighbors(_Estimator):
 
 
 class _NadarayaWatson(_Estimator):
-    """Settings left as None are chosen by leave-one-out. `tune` learns the weights too."""
-
     def __init__(
         self,
         n_neighbors: int | None = None,
@@ -156,9 +213,9 @@ class _NadarayaWatson(_Estimator):
         bandwidth: float | None = None,
         kernel: str | None = None,
         degree: int | None = None,
-        weights: Any = None,
-        kinds: Any = None,
-        scales: Any = None,
+        weights: Weights = None,
+        kinds: Mapping[Any, str] | None = None,
+        scales: Mapping[Any, float] | None = None,
         tune: bool = False,
         random_state: int = 0,
         threads: int | None = None,
@@ -203,34 +260,154 @@ class _NadarayaWatson(_Estimator):
 
 
 class NadarayaWatsonRegressor(RegressorMixin, _NadarayaWatson):  # type: ignore[misc]
-    """A kernel-weighted mean of the neighbours' targets, or a local linear fit to them."""
+    """A kernel-weighted mean of the neighbours' targets, or a local linear fit to them.
+
+    Settings left as None are chosen by leave-one-out.
+
+    Args:
+        n_neighbors: How many neighbours vote.
+        bandwidth: In units of distance. Without `n_neighbors`, every row votes.
+        kernel: "gaussian", "epanechnikov", "tricube" or "uniform".
+        degree: 0 for a weighted mean, 1 for a local linear fit.
+        weights: The features' priorities, as for `wsearch.build`.
+        kinds: Column kinds, as for `wsearch.build`.
+        scales: Tolerances, as for `wsearch.build`.
+        tune: Whether `fit` learns the weights that are not named in a dict.
+        random_state: Seeds that tuning.
+        threads: By default, all cores.
+
+    Example:
+        >>> X, y = people[["sex", "age", "weight"]], people["systolic_bp"]
+        >>> round(NadarayaWatsonRegressor().fit(X[:4000], y[:4000]).score(X[4000:], y[4000:]), 1)
+        0.5
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Index the rows with their targets.
+
+        Args:
+            X: A frame or an array. Every column is a feature.
+            y: A number for each row.
+
+        Returns:
+            The estimator.
+
+        Example:
+            >>> model = NadarayaWatsonRegressor(2, kernel="uniform").fit([[0], [1], [5]], [2, 4, 9])
+            >>> len(model.index_)
+            3
+        """
         return self._fit(X, self._targets(y, np.float64), "number")
 
     def predict(self, X: Any) -> Any:
+        """Predict a number for each row.
+
+        Args:
+            X: A frame or an array with the fitted columns.
+
+        Returns:
+            An array of shape (n_queries,).
+
+        Example:
+            >>> model = NadarayaWatsonRegressor(2, kernel="uniform").fit([[0], [1], [5]], [2, 4, 9])
+            >>> model.predict([[0.4]]).round(6)
+            array([3.])
+        """
         return self._predict(X)["_prediction"].to_numpy(copy=True)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Any:
-        """Lower and upper bounds, (n_queries, 2)."""
+        """Bound each prediction.
+
+        Args:
+            X: A frame or an array with the fitted columns.
+            level: The share of true values that the intervals should hold.
+
+        Returns:
+            Lower and upper bounds, of shape (n_queries, 2).
+
+        Example:
+            >>> model = NadarayaWatsonRegressor().fit(people[["age"]], people["systolic_bp"])
+            >>> model.predict_interval(people[["age"]][:3]).shape
+            (3, 2)
+        """
         return self._predict(X, level)[["_lower", "_upper"]].to_numpy()
 
 
 class NadarayaWatsonClassifier(ClassifierMixin, _NadarayaWatson):  # type: ignore[misc]
-    """A kernel-weighted vote of the neighbours' labels."""
+    """A kernel-weighted vote of the neighbours' labels.
+
+    Settings left as None are chosen by leave-one-out.
+
+    Args:
+        n_neighbors: How many neighbours vote.
+        bandwidth: In units of distance. Without `n_neighbors`, every row votes.
+        kernel: "gaussian", "epanechnikov", "tricube" or "uniform".
+        degree: 0 for a weighted mean, 1 for a local linear fit.
+        weights: The features' priorities, as for `wsearch.build`.
+        kinds: Column kinds, as for `wsearch.build`.
+        scales: Tolerances, as for `wsearch.build`.
+        tune: Whether `fit` learns the weights that are not named in a dict.
+        random_state: Seeds that tuning.
+        threads: By default, all cores.
+
+    Example:
+        >>> X, y = people[["height", "weight"]], people["sex"]
+        >>> round(NadarayaWatsonClassifier().fit(X[:4000], y[:4000]).score(X[4000:], y[4000:]), 1)
+        0.9
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Index the rows with their labels.
+
+        Args:
+            X: A frame or an array. Every column is a feature.
+            y: A label for each row.
+
+        Returns:
+            The estimator.
+
+        Example:
+            >>> model = NadarayaWatsonClassifier(1).fit([[0], [1], [5]], ["a", "a", "b"])
+            >>> model.classes_.tolist()
+            ['a', 'b']
+        """
         y = self._targets(y, None)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         return self._fit(X, codes, "category")
 
     def predict(self, X: Any) -> Any:
+        """Predict a label for each row.
+
+        Args:
+            X: A frame or an array with the fitted columns.
+
+        Returns:
+            An array of shape (n_queries,).
+
+        Example:
+            >>> model = NadarayaWatsonClassifier(1).fit([[0], [1], [5]], ["a", "a", "b"])
+            >>> model.predict([[4]]).tolist()
+            ['b']
+        """
         codes = self._predict(X)["_prediction"]
         _check_answered(codes.notna().to_numpy())
         return self.classes_[codes.to_numpy()]
 
     def predict_proba(self, X: Any) -> Any:
+        """Give each label's probability.
+
+        Args:
+            X: A frame or an array with the fitted columns.
+
+        Returns:
+            An array of shape (n_queries, n_labels), in the order of `classes_`.
+
+        Example:
+            >>> model = NadarayaWatsonClassifier(1).fit([[0], [1], [5]], ["a", "a", "b"])
+            >>> model.predict_proba([[4]])
+            array([[0., 1.]])
+        """
         return self._predict(X)[[f"_p_{code}" for code in range(len(self.classes_))]].to_numpy(
             copy=True
         )

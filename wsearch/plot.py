@@ -11,6 +11,7 @@ import pandas as pd
 from wsearch.common.errors import InputError, require_extra
 from wsearch.common.files import replacing, reporting
 from wsearch.common.notices import collecting_notices
+from wsearch.index.index import Index
 from wsearch.predict.selection import KS
 from wsearch.validate.evaluation import Evaluation
 
@@ -29,7 +30,18 @@ _STYLE: Any = {
 
 
 def plot_evaluation(result: Evaluation, path: str | Path) -> None:
-    """Draw error against k and bandwidth, predicted against actual, and the weights or curve."""
+    """Draw the error against k and bandwidth, predicted against actual values, and the weights.
+
+    Args:
+        result: What `Index.evaluate` returned.
+        path: A .png, .svg or .pdf file to write.
+
+    Example:
+        >>> from pathlib import Path
+        >>> plot_evaluation(index.evaluate(), "scores.png")
+        >>> Path("scores.png").exists()
+        True
+    """
     require_extra("plot", "matplotlib")
     from matplotlib import rc_context
     from matplotlib.figure import Figure
@@ -41,7 +53,8 @@ def plot_evaluation(result: Evaluation, path: str | Path) -> None:
         result, test=result.test.take(slice(None, None, len(result.test) // _MOST_POINTS + 1))
     )
     is_number = not result.training.schema.target.labels
-    kinds = [kind for kind in result.index.kinds if result.index.weights[kind.name]]
+    index = Index(result.training)
+    kinds = [kind for kind in index.kinds if index.weights[kind.name]]
     has_curve = (
         is_number and len(kinds) == 1 and kinds[0].reads != "text" and len(kinds[0].columns) == 1
     )
@@ -51,7 +64,7 @@ def plot_evaluation(result: Evaluation, path: str | Path) -> None:
         panels = figure.subplot_mosaic(rows)
         _errors(panels["k"], panels["bandwidth"], result, "rmse" if is_number else "accuracy")
         (_against_actual if is_number else _reliability)(panels["actual"], result)
-        _weights(panels["weights"], result.index.weights)
+        _weights(panels["weights"], index.weights)
         if has_curve:
             _curve(panels["curve"], result, kinds[0].name)
         with reporting(f"write {path}"), replacing(path) as file:
@@ -63,7 +76,7 @@ def _errors(by_k: Any, by_bandwidth: Any, result: Evaluation, metric: str) -> No
         score = result.score(predictions)[metric]
         return score if metric == "rmse" else 1 - score
 
-    index, test = result.index, result.test
+    index, test = Index(result.training), result.test
     ks = [k for k in KS if k <= len(index)]
     typical = float(np.median(index.search(test, 20).distances[:, -1])) or 1.0
     bandwidths = typical * np.geomspace(0.05, 4, 12)
@@ -97,7 +110,9 @@ def _against_actual(panel: Any, result: Evaluation) -> None:
     )
     panel.axline((result.actual.mean(),) * 2, slope=1, color=_GREY)
     panel.set(
-        xlabel=f"actual {result.index.target}", ylabel="predicted", title="Predicted against actual"
+        xlabel=f"actual {result.training.schema.target.name}",
+        ylabel="predicted",
+        title="Predicted against actual",
     )
 
 
@@ -127,10 +142,10 @@ def _weights(panel: Any, weights: dict[str, float]) -> None:
 
 
 def _curve(panel: Any, result: Evaluation, feature: str) -> None:
-    target = result.index.target
+    target = result.training.schema.target.name
     rows = result.training.table.frame.dropna(subset=feature)
     grid = pd.DataFrame({feature: rows[feature].quantile(np.linspace(0, 1, 200)).to_numpy()})
-    fitted = result.index.predict(grid, interval=result.interval)
+    fitted = Index(result.training).predict(grid, interval=result.interval)
     rows = rows.iloc[:: math.ceil(len(rows) / _MOST_POINTS)]
     panel.scatter(
         rows[feature], rows[target].astype(float), s=8, alpha=0.5, color=_GREY, linewidths=0

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 
 import wsearch
 from tests.conftest import WSEARCH, python
-from wsearch.cli import batches
+from wsearch.answers import batches
 from wsearch.table.readers import decoding
 
 pytestmark = pytest.mark.usefixtures("folder")

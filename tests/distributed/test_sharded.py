@@ -115,9 +115,9 @@ def test_shards_stay_warm(pair):
         return id(rows._everything.searcher)
 
     pair[0].query(QUERIES)
-    before = pair[0].rows.shards.ask(engines)
+    before = pair[0]._rows.shards.ask(engines)
     pair[0].query(QUERIES)
-    assert pair[0].rows.shards.ask(engines) == before
+    assert pair[0]._rows.shards.ask(engines) == before
 
 
 def test_ids_must_be_unique_across_partitions(client, people):

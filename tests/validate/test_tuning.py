@@ -75,8 +75,8 @@ def test_evaluation_tunes_again_without_the_test_rows(signal):
     index = wsearch.build(signal, target="y")
     index.tune()
     result = index.evaluate()
-    assert result.index.weights != index.weights
-    assert len(result.index) + len(result.test) == len(index)
+    assert result.training.schema.named_weights != index.weights
+    assert len(result.training) + len(result.test) == len(index)
     assert result.scores["rmse"].is_monotonic_increasing
 
 

@@ -1,36 +1,51 @@
-"""A request to its neighbours, as arrays and as records."""
+"""Queries to their neighbours, as arrays and as records."""
 
 import numbers
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
 
+from wsearch.answers.frames import frame_of, report_recall
 from wsearch.common import limits
 from wsearch.common.arrays import Floats, Ints
-from wsearch.common.cache import LruCache
 from wsearch.common.errors import InputError
 from wsearch.common.notices import notice_logger
-from wsearch.engines.options import EngineOptions, whole_number
+from wsearch.engines.options import whole_number
 from wsearch.engines.points import Batch, Neighbours
-from wsearch.query.request import Request
-from wsearch.rows.local import Rows
+from wsearch.query.cells import Queries
+from wsearch.query.options import QueryOptions, SearchOptions
+from wsearch.query.request import Request, read_request
+from wsearch.rows.interface import Rows
+from wsearch.rows.local import LocalRows
 
 logger = notice_logger(__name__)
 
-_headers: LruCache[tuple[str, ...], pd.Index] = LruCache(8)
+
+def search(rows: Rows, queries: Queries, k: int, options: SearchOptions) -> Neighbours:
+    request = read_request(rows.schema, rows.row_labels, queries, options)
+    return _find(rows, request, k, options.get("radius"), cells_each=2)
 
 
-def find(
+def query(rows: Rows, queries: Queries, k: int, options: QueryOptions) -> pd.DataFrame:
+    return _records(rows, read_request(rows.schema, rows.row_labels, queries, options), k, options)
+
+
+def like(rows: LocalRows, ids: object, k: int, options: QueryOptions) -> pd.DataFrame:
+    positions, id_column = rows.positions_of(ids), rows.schema.definition.id
+    request = read_request(rows.schema, rows.row_labels, rows.as_queries(positions), options)
+    frame = _records(rows, request, k, options, excluded=positions)
+    if len(positions) > 1:
+        own = rows.columns_at(positions[frame["_query"]], [id_column])
+        frame.insert(1, "_query_id", own[id_column])
+    return frame
+
+
+def _find(
     rows: Rows,
     request: Request,
     k: int,
     radius: float | None,
-    options: EngineOptions,
-    *,
-    cells_each: int = 2,
+    cells_each: int,
     excluded: Ints | None = None,
 ) -> Neighbours:
     """`excluded` gives one position for each query that is not to be its neighbour."""
@@ -47,39 +62,23 @@ def find(
         raise InputError(f"radius must be a number, 0 or more, not {radius!r}.")
     if n_queries == 0 or k == 0:
         return Neighbours.allocate(n_queries, k)
-    if excluded is None:
-        found = rows.nearest(request, k, options)
-    else:
-        found = rows.nearest(request, k + 1, options)
-        kept = np.argsort(found.positions == excluded[:, None], axis=1, kind="stable")[:, :k]
-        found = Neighbours._make(np.take_along_axis(field, kept, axis=1) for field in found)
+    found = rows.nearest(request, k + (excluded is not None))
+    if excluded is not None:
+        found = found.reordered(
+            np.argsort(found.positions == excluded[:, None], 1, "stable")[:, :k]
+        )
     if radius is not None:
         beyond = found.distances > radius
         found.distances[beyond], found.positions[beyond] = np.inf, -1
-    report_recall(options)
+    report_recall(found.recall, request.engine.recall)
     return found
 
 
-def report_recall(options: EngineOptions) -> None:
-    if options.measured_recalls:
-        logger.warning(
-            "Approximate search (ivf): measured recall %.3f, for a target of %g.",
-            min(options.measured_recalls),
-            options.recall,
-        )
-
-
-def as_records(
-    rows: Rows,
-    request: Request,
-    found: Neighbours,
-    options: EngineOptions,
-    names: Sequence[str],
-    *,
-    explain: bool,
+def _records(
+    rows: Rows, request: Request, k: int, options: QueryOptions, excluded: Ints | None = None
 ) -> pd.DataFrame:
-    """`names` are the stored columns to return."""
-    batch = request.batch
+    batch, names = request.batch, rows.schema.returned(options.get("columns"))
+    found = _find(rows, request, k, options.get("radius"), len(names) + 3, excluded)
     queries, ranks = np.nonzero(found.positions >= 0)
     if n_alone := batch.size - request.n_idle - np.count_nonzero(ranks == 0):
         whose = "" if batch.size == 1 else f" for {n_alone:,} of the {batch.size:,} queries"
@@ -87,13 +86,13 @@ def as_records(
     positions = found.positions[queries, ranks]
     columns = {"_query": queries, "_rank": ranks + 1, "_distance": found.distances[queries, ranks]}
     columns |= rows.columns_at(positions, names)
-    if explain:
+    if options.get("explain"):
         shares = _shares(rows, batch.take(queries), positions)
         columns |= {
             f"_share_{name}": share
             for name, share in zip(rows.schema.space.names, shares.T, strict=True)
         }
-    return frame_of(columns, len(positions), options)
+    return frame_of(columns, rows.cache, found.recall)
 
 
 def _shares(rows: Rows, pairs: Batch, positions: Ints) -> Floats:
@@ -103,18 +102,3 @@ def _shares(rows: Rows, pairs: Batch, positions: Ints) -> Floats:
     by_feature = rows.schema.space.by_feature(costs)
     shares: Floats = by_feature / np.maximum(by_feature.sum(axis=1, keepdims=True), 1e-300)
     return shares
-
-
-def frame_of(columns: dict[str, Any], n_rows: int, options: EngineOptions) -> pd.DataFrame:
-    """A frame of these arrays. The usual constructor takes longer than a search."""
-    names = tuple(columns)
-    places = np.arange(len(names))[:, None]
-    blocks = [
-        (values[None] if isinstance(values, np.ndarray) else values, place)
-        for values, place in zip(columns.values(), places, strict=True)
-    ]
-    header = _headers.get(names, lambda: pd.Index(names)).view()
-    frame = create_dataframe_from_blocks(blocks, pd.RangeIndex(n_rows), header)
-    if options.measured_recalls:
-        frame.attrs["recall"] = min(options.measured_recalls)
-    return frame

@@ -10,11 +10,8 @@ from typing import Annotated, NoReturn
 import typer
 
 import wsearch
-from wsearch.cli import index_commands as keeping
-from wsearch.cli import query_commands as asking
-from wsearch.cli import serve_command as serving
-from wsearch.cli import tuning_commands as learning
-from wsearch.cli.keywords import with_groups
+from wsearch.cli import index_commands, query_commands, serve_command, tuning_commands
+from wsearch.cli.keywords import with_keywords
 from wsearch.cli.stderr import Notices, say
 
 app = typer.Typer(
@@ -26,19 +23,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    keeping.example,
-    keeping.build,
-    asking.query,
-    asking.predict,
-    keeping.info,
-    learning.tune,
-    learning.evaluate,
-    serving.serve,
-    keeping.add,
-    keeping.remove,
-    keeping.export,
+    index_commands.example,
+    index_commands.build,
+    query_commands.query,
+    query_commands.predict,
+    index_commands.info,
+    tuning_commands.tune,
+    tuning_commands.evaluate,
+    serve_command.serve,
+    index_commands.add,
+    index_commands.remove,
+    index_commands.export,
 ):
-    app.command()(with_groups(command))
+    app.command()(with_keywords(command))
 
 
 def _show_version(asked: bool) -> None:

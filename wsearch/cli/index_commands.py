@@ -7,22 +7,20 @@ from typer import Argument, Option
 
 import wsearch
 from wsearch.cli.options import (
-    Columns,
     Force,
     Format,
     FormatChoice,
     IndexFolder,
-    Reading,
     Scheduler,
     TableFile,
-    WeightTexts,
-    parse_amounts,
 )
 from wsearch.cli.sources import check_not_an_input, cluster
 from wsearch.cli.stderr import inert, say
 from wsearch.cli.tuning_commands import tune_and_report
 from wsearch.common.errors import InputError
-from wsearch.common.names import counted
+from wsearch.common.names import as_list, counted
+from wsearch.schema.options import BuildOptions
+from wsearch.table.options import Reading
 
 
 def example(
@@ -46,8 +44,6 @@ def example(
 def build(
     table: TableFile,
     *,
-    columns: Columns,
-    weights: WeightTexts = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="The index's folder. Default: indexes/<table name>."),
@@ -56,8 +52,8 @@ def build(
     tune: Annotated[
         bool, Option("--tune", help="Also learn the weights not given with -w.")
     ] = False,
+    options: BuildOptions,
     scheduler: Scheduler = None,
-    reading: Reading,
 ) -> None:
     """Make an index of a table.
 
@@ -74,16 +70,14 @@ def build(
         )
     folder = output or Path("indexes", Path(Path(table).resolve().name.removesuffix(".gz")).stem)
     Folder(folder).check_writable(None, overwrite=force)
-    given = parse_amounts(weights, "--weights")
-    arguments: dict[str, Any] = columns.arguments() | reading.arguments() | {"weights": given}
     with cluster(scheduler, table) as client:
         index = (
-            wsearch.distributed.build(table, client=client, **arguments)
+            wsearch.distributed.build(table, client=client, **options)
             if client
-            else wsearch.build(table, **arguments)
+            else wsearch.build(table, **options)
         )
         if tune:
-            tune_and_report(index, list(given or ()), seed=0)
+            tune_and_report(index, as_list(options.get("weights")), seed=0)
         index.save(folder, overwrite=force)
         _describe(index, folder, Format.table)
 
@@ -103,15 +97,15 @@ def info(folder: IndexFolder, format: FormatChoice = None, scheduler: Scheduler 
 
 
 def _describe(index: Any, folder: Path, format: Format | None) -> None:
-    from wsearch.cli import stdout as output
+    from wsearch.cli import stdout
 
     summary = f"{folder}: {counted(len(index), 'row')}, {counted(len(index.features), 'feature')}"
     summary += f"; tuned: {index.settings}" if index.settings else ""
-    if output.chosen(format) is Format.table:
-        output.show_text(inert(summary))
+    if stdout.chosen(format) is Format.table:
+        stdout.show_text(inert(summary))
     else:
         say(summary)
-    output.emit([index.info()], format)
+    stdout.emit([index.info()], format)
 
 
 def add(
@@ -119,22 +113,18 @@ def add(
     table: TableFile,
     *,
     replace: Annotated[bool, Option("--replace", help="Update the rows whose ids exist.")] = False,
-    reading: Reading,
+    options: Reading,
 ) -> None:
     """Add a table's rows to an index.
 
     \b
     wsearch add indexes/people more.csv
     """
-    from wsearch.table.options import ReadOptions
-    from wsearch.table.read import read_table
-
-    new = read_table(table, ReadOptions.given(reading.arguments(), add))
     with wsearch.edit(folder) as index:
         before = len(index)
-        index.add(new, replace=replace, **reading.arguments())
+        n_given = index.add(table, replace=replace, **options)
     n_added = len(index) - before
-    replaced = f" and replaced {len(new) - n_added:,}" if replace else ""
+    replaced = f" and replaced {n_given - n_added:,}" if replace else ""
     say(f"Added {counted(n_added, 'row')}{replaced}. {folder} now has {len(index):,}.")
 
 
@@ -163,14 +153,15 @@ def export(
     \b
     wsearch export indexes/people everyone.csv
     """
-    from wsearch.cli.stdout import check_format, emit
-    from wsearch.table.write import as_written, in_parts
+    from wsearch.cli.stdout import check_format, chosen, emit, emit_bytes
+    from wsearch.table.write import in_parts
 
     check_not_an_input(file or output, folder)
     index = wsearch.load(folder)
     if path := file or output:
         check_format(format, path)
         index.export(path)
+    elif chosen(format) is Format.csv:
+        emit_bytes(index.export)
     else:
-        spellings = {} if format is Format.json else index._rows.schema.definition.spellings
-        emit(in_parts(as_written(index.records, spellings)), format)
+        emit(in_parts(index.records), format)

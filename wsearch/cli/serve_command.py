@@ -5,10 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
-from wsearch.cli.options import Columns, IndexOrTable, Reading
+from wsearch.cli.options import IndexOrTable
 from wsearch.cli.sources import is_table, open_source
 from wsearch.cli.stderr import inert
 from wsearch.common.errors import InputError, require_extra
+from wsearch.schema.options import Roles
+from wsearch.table.options import Reading
 
 
 def serve(
@@ -26,7 +28,7 @@ def serve(
     no_token: Annotated[
         bool, Option("--no-token", help="Let any user of this machine read the table.")
     ] = False,
-    columns: Columns,
+    roles: Roles,
     reading: Reading,
 ) -> None:
     """Open a local page where priorities are sliders.
@@ -43,13 +45,8 @@ def serve(
         raise InputError("--no-token contradicts --token or WSEARCH_TOKEN. Give one of them.")
     token = None if no_token else token or secrets.token_urlsafe(24)
     with listen(host, port, token) as listener:
-        index = open_source(source, columns, reading)
-        built_with = columns.arguments() | reading.arguments() if is_table(source) else None
-        origin = Origin(
-            source,
-            built_with
-            and {name: value for name, value in built_with.items() if value or value is False},
-        )
+        index = open_source(source, roles, reading)
+        origin = Origin(source, {**roles, **reading} if is_table(source) else None)
         run(
             index,
             origin,

@@ -1,14 +1,17 @@
 """Open what INDEX names: a saved index or a table file, here or on a cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import wsearch
-from wsearch.cli.options import Columns, Reading
+from wsearch.cli.keywords import flags_of
 from wsearch.cli.stderr import say
 from wsearch.common.errors import InputError, require_extra
+from wsearch.common.keywords import keywords_of
+from wsearch.schema.options import Roles, for_one_query
+from wsearch.table.options import reading_in
 
 
 def is_table(source: str) -> bool:
@@ -40,27 +43,22 @@ def cluster(scheduler: str | None, source: str | Path) -> Iterator[Any]:
 
 def open_source(
     source: str,
-    columns: Columns,
-    reading: Reading,
+    roles: Roles,
+    options: Mapping[str, Any],
     *,
     client: Any = None,
-    used: list[str] | None = None,
+    asked: Mapping[str, Any] | None = None,
 ) -> Any:
-    """`used` names the only columns that a query compares. A table is spared reading the rest."""
-    arguments = columns.arguments()
+    """`asked` is the only query that the index will get, if there is just one."""
     library = wsearch.distributed if client else wsearch
     on_cluster = {"client": client} if client else {}
-    if not is_table(source):
-        if given := [name for name, value in vars(columns).items() if value]:
-            raise InputError(
-                f"--{given[0]} applies to a table file. An index keeps what it was built with."
-            )
-        return library.load(source, **on_cluster)
-    if used and not (
-        arguments["features"] or any("geo" in str(k) for k in arguments["kinds"].values())
-    ):
-        arguments["features"] = used
-    return library.build(source, **arguments, **reading.arguments(), **on_cluster)
+    if is_table(source):
+        roles = for_one_query(roles, asked or {}, options.get("weights") or {})
+        return library.build(source, **roles, **reading_in(options), **on_cluster)
+    for name in roles:
+        flag = flags_of(name, keywords_of(Roles)[name])[0]
+        raise InputError(f"{flag} applies to a table file. An index keeps what it was built with.")
+    return library.load(source, **on_cluster)
 
 
 def check_not_an_input(output: Path | None, *inputs: str | Path | None) -> None:

@@ -51,10 +51,12 @@ class Notices(logging.Handler):
 
 
 @contextmanager
-def progress_bar(label: str, *, shown: bool = True) -> Iterator[Callable[[int, int | None], None]]:
-    """Yields `update(done, total)`. The bar shows only at a terminal."""
+def progress_bar(
+    label: str, *, shown: bool = True
+) -> Iterator[Callable[[int, int | None], None] | None]:
+    """Yields `update(done, total)` at a terminal, and elsewhere None."""
     if not (shown and sys.stderr.isatty()):
-        yield lambda done, total: None
+        yield None
         return
     from rich import progress
     from rich.console import Console

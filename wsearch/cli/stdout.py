@@ -63,10 +63,14 @@ def emit(
                 show_text(show(part))
     else:
         write = write_json if format is Format.json else write_csv
-        if not sys.stdout.isatty():
-            with _stdout() as file:
-                write(parts, file)
-            return
-        text = io.BytesIO()
-        write(parts, text)
+        emit_bytes(lambda file: write(parts, file))
+
+
+def emit_bytes(write: Callable[[IO[bytes]], None]) -> None:
+    """UTF-8 as it is into a pipe or a file, and made inert for a terminal."""
+    if sys.stdout.isatty():
+        write(text := io.BytesIO())
         show_text(inert(text.getvalue().decode(), keep="\n").removesuffix("\n"))
+    else:
+        with _stdout() as file:
+            write(file)

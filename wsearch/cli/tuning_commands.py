@@ -7,20 +7,13 @@ from typing import Annotated, Any
 from typer import Option
 
 import wsearch
-from wsearch.cli.options import (
-    Columns,
-    FormatChoice,
-    IndexFolder,
-    IndexOrTable,
-    Reading,
-    Seed,
-    WeightTexts,
-    parse_amounts,
-    split_names,
-)
+from wsearch.cli.options import FormatChoice, IndexFolder, IndexOrTable, Seed
+from wsearch.cli.parsing import split_names
 from wsearch.cli.sources import open_source
 from wsearch.cli.stderr import inert, progress_bar, say
 from wsearch.common.errors import require_extra
+from wsearch.query.options import EvaluateOptions
+from wsearch.schema.options import Roles
 
 
 def tune(
@@ -65,15 +58,13 @@ def evaluate(
         str | None,
         Option("--input", "-i", metavar="FILE", help="Test rows. Default: hold out a fifth."),
     ] = None,
-    weights: WeightTexts = None,
-    interval: Annotated[float, Option(help="The level of the intervals to check.")] = 0.9,
     plot: Annotated[
         Path | None, Option(help="Draw the results to a .png, .svg or .pdf file.")
     ] = None,
     seed: Seed = 0,
     format: FormatChoice = None,
-    columns: Columns,
-    reading: Reading,
+    options: EvaluateOptions,
+    roles: Roles,
 ) -> None:
     """Score the predictions, beside plain k-NN and a constant.
 
@@ -84,17 +75,9 @@ def evaluate(
 
     if plot:
         require_extra("plot", "matplotlib")
-    index = open_source(source, columns, reading)
+    index = open_source(source, roles, options)
     with progress_bar("Evaluating") as update:
-        given = parse_amounts(weights, "--weights")
-        result = index.evaluate(
-            input,
-            weights=given,
-            interval=interval,
-            seed=seed,
-            progress=update,
-            **reading.arguments(),
-        )
+        result = index.evaluate(input, seed=seed, progress=update, **options)
         scores = result.scores
     origin = f"of {input}" if input else "held out from search and tuning"
     say(f"On {len(result.test):,} rows {origin}:")

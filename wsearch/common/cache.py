@@ -1,24 +1,34 @@
-"""A small cache that takes no lock, so that a fork can never inherit one that is held."""
+"""A cache that is bounded in bytes, and safe across threads and `fork`."""
 
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
+from typing import Any, TypeVar
 
-Key = TypeVar("Key", bound=Hashable)
+import cachetools
+
+from wsearch.common.locks import ForkSafeLock
+
 Value = TypeVar("Value")
 
+_SMALLEST_BUDGET = 64 << 20
+_ENTRY_BYTES = 2000  # What a key and the Python objects around any value take, roughly
 
-class LruCache(Generic[Key, Value]):
+
+class LruCache:
     """The values used most recently. Two threads that miss at once both make the value."""
 
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._values: dict[Key, Value] = {}
+    def __init__(self, n_bytes: int = 0) -> None:
+        budget = max(n_bytes, _SMALLEST_BUDGET)
+        self._entries = cachetools.LRUCache[Hashable, tuple[Any, int]](budget, lambda e: e[1])
+        self._lock = ForkSafeLock()
 
-    def get(self, key: Key, make: Callable[[], Value]) -> Value:
-        values = self._values.copy()
-        value = values.pop(key) if key in values else make()
-        values[key] = value
-        if len(values) > self._capacity:
-            del values[next(iter(values))]
-        self._values = values
-        return value
+    def get(self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]) -> Value:
+        """`size` gives the bytes that a value may come to hold, with what it builds later."""
+        with self._lock:
+            entry = self._entries.get(key)
+        if entry is None:
+            value = make()
+            entry = value, min(size(value) + _ENTRY_BYTES, int(self._entries.maxsize))
+            with self._lock:
+                self._entries[key] = entry
+        found: Value = entry[0]
+        return found

@@ -8,10 +8,6 @@ from wsearch.common.errors import require_extra
 
 require_extra("dask", "distributed")
 
-from wsearch.distributed.index import (
-    ShardedIndex,
-    build,
-    load,
-)
+from wsearch.distributed.index import ShardedIndex, build, load  # noqa: E402
 
 __all__ = ["ShardedIndex", "build", "load"]

@@ -1,7 +1,9 @@
 """Reaching a Dask cluster, and calling a function on every shard."""
 
+import itertools
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -68,3 +70,23 @@ class Shards:
         if replies and all(notices for _, notices in replies):
             logger.warning("%s", replies[0][1][0])
         return [result for result, _ in replies]
+
+
+def map_in_order(
+    client: Client, function: Callable[[Any, Any], Any], shard: Future, pieces: Iterable[Any]
+) -> Iterator[Any]:
+    """`function(shard, piece)` for each piece, on all workers, with only a few in flight."""
+    client.replicate([shard])
+
+    def call(shard: Any, piece: list[Any]) -> tuple[Any, list[str]]:
+        with collecting_notices() as notices:
+            return function(shard, piece[0]), notices
+
+    submitted = (client.submit(call, shard, [piece], pure=False) for piece in pieces)
+    in_flight = deque(itertools.islice(submitted, 2 * sum(client.nthreads().values()) + 1))
+    while in_flight:
+        result, notices = in_flight.popleft().result()
+        in_flight.extend(itertools.islice(submitted, 1))
+        for notice in notices:
+            logger.warning("%s", notice)
+        yield result

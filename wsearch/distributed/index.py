@@ -1,75 +1,73 @@
 """`ShardedIndex`, and building, saving and loading one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Unpack
 
 from distributed import Client
 
 from wsearch.common.errors import StorageError
+from wsearch.common.keywords import takes_keywords
 from wsearch.distributed.cluster import Shards, default_client
 from wsearch.distributed.partitions import typed_partitions
 from wsearch.distributed.rows import ShardedRows
 from wsearch.distributed.sources import read_partitions
 from wsearch.index.searchable import Searchable
-from wsearch.rows.local import LocalRows
 from wsearch.schema.definition import Definition
-from wsearch.schema.roles import Wishes
+from wsearch.schema.options import BuildOptions
 from wsearch.schema.schema import Schema
 from wsearch.schema.summary import report_choices
-from wsearch.space.weights import Weights
-from wsearch.storage.folder import Folder, Saved
-from wsearch.storage.manifest import Segment
+from wsearch.storage.folder import Folder
 from wsearch.table.cells import Table
-from wsearch.table.options import Reading, ReadOptions
+from wsearch.table.options import ReadOptions
 
 
-class ShardedIndex(Searchable):
-    """Has the `search`, `query`, `predict` and `info` of `Index`, and gives the same answers."""
-
-    def __init__(self, schema: Schema, tables: Shards, sizes: list[int]) -> None:
-        self.rows = ShardedRows(schema, tables.map(lambda table: LocalRows(schema, table)), sizes)
-        super().__init__(self.rows)
-        self._origin: Saved | None = None
-        self._segments: tuple[Segment, ...] = ()
-
-    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Each worker writes its shards into a folder that all machines see at this path."""
-        folder = Folder(path).absolute()
-
-        def write_segments(holds_origin: bool) -> Sequence[Segment]:
-            if holds_origin:
-                return self._segments
-            return self.rows.shards.ask(lambda rows: folder.write_segment(rows.table.frame))
-
-        definition = self.rows.schema.definition.to_json()
-        state = folder.write(definition, write_segments, self._origin, overwrite=overwrite)
-        self._origin, self._segments = folder.saved(state), state.segments
+class ShardedIndex(Searchable[ShardedRows]):
+    """An index whose rows stay on a cluster's workers. It answers as an `Index` would."""
 
 
+@takes_keywords
 def build(
-    table: Any,
-    *,
-    client: Client | None = None,
-    features: Sequence[str | int] | str | None = None,
-    target: str | int | None = None,
-    id: str | int | None = None,
-    weights: Weights = None,
-    kinds: Mapping[Any, str] | None = None,
-    scales: Mapping[Any, float] | None = None,
-    **reading: Unpack[Reading],
+    table: Any, *, client: Client | None = None, **options: Unpack[BuildOptions]
 ) -> ShardedIndex:
-    """As `wsearch.build`, from a Dask frame or a Parquet path. The rows stay on the workers."""
-    parts = read_partitions(default_client(client), table, ReadOptions.given(reading, build))
-    wishes = Wishes(features, target, id, kinds, scales)
-    definition, empty, tables, sizes = typed_partitions(parts, wishes)
-    schema = _fit(definition, empty, tables).weighted(weights)
-    report_choices(schema, wishes)
-    return ShardedIndex(schema, tables, sizes)
+    """Make an index with a shard for each partition of a table.
+
+    Args:
+        table: A Dask frame, or the path of a Parquet file or folder.
+        client: By default, the current Dask client.
+
+    Returns:
+        The index, which works for as long as the client is open.
+
+    Example:
+        >>> import dask.dataframe as dd
+        >>> with Client(n_workers=1, host="127.0.0.1", dashboard_address=None):
+        ...     len(build(dd.from_pandas(people, npartitions=2), features="age"))
+        5000
+    """
+    parts = read_partitions(default_client(client), table, ReadOptions.given(options))
+    definition, empty, tables, sizes = typed_partitions(parts, options)
+    schema = _fit(definition, empty, tables).weighted(options.get("weights"))
+    report_choices(schema, options)
+    return ShardedIndex(ShardedRows(schema, tables, sizes))
 
 
 def load(path: str | Path, *, client: Client | None = None) -> ShardedIndex:
-    """Open any saved index on a cluster. Each of its record files becomes a shard."""
+    """Open any saved index on a cluster. Each of its record files becomes a shard.
+
+    Args:
+        path: The index's folder, which every machine must see at this path.
+        client: By default, the current Dask client.
+
+    Returns:
+        The index.
+
+    Example:
+        >>> index.save("ix")
+        >>> with Client(n_workers=1, host="127.0.0.1", dashboard_address=None):
+        ...     load("ix").query({"age": 35, "height": 172, "weight": 68}, k=1)["id"].item()
+        880
+    """
     client, folder = default_client(client), Folder(path).absolute()
     state = folder.manifest()
 
@@ -86,9 +84,8 @@ def load(path: str | Path, *, client: Client | None = None) -> ShardedIndex:
     tables = Shards(client, client.map(read, range(len(state.segments)), pure=False))
     empty = tables.ask(lambda table: Table(table.frame.iloc[:0].copy()))[0]
     schema = _fit(Definition.from_json(state.definition), empty, tables)
-    index = ShardedIndex(schema, tables, [segment.rows for segment in state.segments])
-    index._origin, index._segments = folder.saved(state), state.segments
-    return index
+    sizes = [segment.rows for segment in state.segments]
+    return ShardedIndex(ShardedRows(schema, tables, sizes), folder.saved(state))
 
 
 def _fit(definition: Definition, empty: Table, tables: Shards) -> Schema:

@@ -10,18 +10,19 @@ import pandas as pd
 from wsearch.common.errors import InputError
 from wsearch.common.names import option, quoted
 from wsearch.distributed.cluster import Shards
-from wsearch.rows.changes import conform
 from wsearch.schema import ids
+from wsearch.schema.conform import conform
 from wsearch.schema.definition import Definition
 from wsearch.schema.ids import IdSource
-from wsearch.schema.roles import SAMPLED_ROWS, Wishes, assign_roles
+from wsearch.schema.options import Roles
+from wsearch.schema.roles import SAMPLED_ROWS, assign_roles
 from wsearch.table import date_order
 from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.values import as_text
 
 
-def typed_partitions(parts: Shards, wishes: Wishes) -> tuple[Definition, Table, Shards, list[int]]:
+def typed_partitions(parts: Shards, roles: Roles) -> tuple[Definition, Table, Shards, list[int]]:
     """The definition, the columns' types, and the partitions that have rows, with their sizes.
 
     Roles are chosen on a worker, from the same evenly spread rows that one machine would judge by.
@@ -35,18 +36,20 @@ def typed_partitions(parts: Shards, wishes: Wishes) -> tuple[Definition, Table, 
     samples = parts.map(lambda part, start: part.take(slice(-start % step, None, step)), starts)
     id_source = ids.choose_id(
         client.submit(_emptied, parts.futures[0], pure=False).result(),
-        wishes.id,
+        roles.get("id"),
         functools.partial(_can_serve_as_ids, parts, starts),
     )
     leads = date_order.summed(parts.ask(lambda part: date_order.day_leads(part, part.columns)))
     definition, empty, reading = client.submit(
-        _choose, samples.futures, [(wishes, id_source, step, leads)], pure=False
+        _choose, samples.futures, [(roles, id_source, step, leads)], pure=False
     ).result()
     typed = parts.map(functools.partial(_typed, definition, empty, reading, id_source), starts)
     if id_source.origin != "column":
         greatest = max(typed.ask(lambda part: part.frame[id_source.column].max()))
         definition = ids.with_id_source(definition, id_source, greatest)
-    elif wishes.id is not None and (repeated := _repeated(typed, id_source.column)) is not None:
+    elif (
+        roles.get("id") is not None and (repeated := _repeated(typed, id_source.column)) is not None
+    ):
         raise InputError(
             f"The id {quoted(repeated)} is on more than one row. "
             f"Make {quoted(definition.id)} unique, or choose another column with {option('id')}."
@@ -59,12 +62,12 @@ def _emptied(table: Table) -> Table:
 
 
 def _choose(
-    samples: list[Table], known: list[tuple[Wishes, IdSource, int, dict[str, int]]]
+    samples: list[Table], known: list[tuple[Roles, IdSource, int, dict[str, int]]]
 ) -> tuple[Definition, Table, ReadOptions]:
-    wishes, id_source, step, leads = known[0]
+    roles, id_source, step, leads = known[0]
     sample = samples[0].with_frame(pd.concat([each.frame for each in samples]))
     sample = date_order.with_leads(sample, leads)
-    definition, records = assign_roles(sample, wishes, id_source, step)
+    definition, records = assign_roles(sample, roles, id_source, step)
     reading = replace(
         sample.options,
         missing=definition.missing,

@@ -1,6 +1,8 @@
 """`Rows` over shards: ask them all, and merge."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,18 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from dask.sizeof import sizeof
-from distributed import Future, get_client
+from distributed import Future, get_client, worker_client
 
 from wsearch.common.arrays import Bools, Floats, Ints
+from wsearch.common.cache import LruCache
 from wsearch.common.errors import InputError
-from wsearch.distributed.cluster import Shards
+from wsearch.distributed.cluster import Shards, map_in_order
 from wsearch.distributed.voters import ShardedVoters
-from wsearch.engines.options import EngineOptions
-from wsearch.engines.points import Neighbours
+from wsearch.engines.points import Neighbours, lower_recall
 from wsearch.query.request import Request
 from wsearch.query.row_filter import RowFilter
+from wsearch.rows.interface import Piece, Result, Rows
 from wsearch.rows.local import LocalRows, arrays_of
 from wsearch.schema.schema import Schema
+from wsearch.storage.folder import Folder
+from wsearch.storage.manifest import Segment
 
 
 @sizeof.register(LocalRows)  # type: ignore[untyped-decorator]
@@ -29,16 +34,17 @@ def _size_of_shard(rows: LocalRows) -> int:
 
 
 class ShardedRows:
-    def __init__(self, schema: Schema, shards: Shards | None, sizes: list[int]) -> None:
+    def __init__(self, schema: Schema, tables: Shards, sizes: list[int]) -> None:
         self.schema, self.sizes = schema, sizes
         self.row_labels = pd.RangeIndex(sum(sizes))
         self.starts = np.cumsum([0, *sizes[:-1]])
-        self._keys = [future.key for future in shards.futures] if shards else []
-        if shards:
-            self.shards = shards
+        self.shards = tables.map(lambda table: LocalRows(schema, table))
+        self._keys = [future.key for future in self.shards.futures]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "shards"}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("shards", "cache")
+        }
 
     @cached_property
     def shards(self) -> Shards:
@@ -46,20 +52,18 @@ class ShardedRows:
         client = get_client()
         return Shards(client, [Future(key, client) for key in self._keys])
 
+    @cached_property
+    def cache(self) -> LruCache:
+        return LruCache()
+
     def __len__(self) -> int:
         return sum(self.sizes)
 
-    def nearest(self, request: Request, k: int, options: EngineOptions) -> Neighbours:
+    def nearest(self, request: Request, k: int) -> Neighbours:
         for _, row_filter in request.groups:
             _check_row_filter(row_filter)
-        on_worker = replace(options, threads=1)
-
-        def search(rows: LocalRows) -> tuple[Neighbours, list[float]]:
-            own = replace(on_worker, measured_recalls=[])
-            return rows.nearest(request, min(k, len(rows)), own), own.measured_recalls
-
-        found, recalls = zip(*self.shards.ask(search), strict=True)
-        options.measured_recalls += [recall for each in recalls for recall in each]
+        on_worker = request._replace(engine=replace(request.engine, threads=1))
+        found = self.shards.ask(lambda rows: rows.nearest(on_worker, min(k, len(rows))))
         distances = np.hstack([each.distances for each in found])
         positions = np.hstack(
             [
@@ -68,9 +72,8 @@ class ShardedRows:
             ]
         )
         best = np.argsort(distances, axis=1, kind="stable")[:, :k]  # Ties stay in table order.
-        return Neighbours(
-            np.take_along_axis(distances, best, 1), np.take_along_axis(positions, best, 1)
-        )
+        recall = functools.reduce(lower_recall, (each.recall for each in found))
+        return Neighbours(distances, positions).reordered(best).with_recall(recall)
 
     def columns_at(self, positions: Ints, names: Sequence[str]) -> dict[str, Any]:
         parts, order = self._fetch(lambda rows, own: rows.table.frame[names].iloc[own], positions)
@@ -94,6 +97,25 @@ class ShardedRows:
             self.shards, self.starts, row_filter, used, self.schema.target.outcomes
         )
         return voters if len(voters) else None
+
+    def write_segments(self, folder: Folder, saved: Sequence[Segment]) -> Sequence[Segment]:
+        return saved or self.shards.ask(lambda rows: folder.write_segment(rows.table.frame))
+
+    def map_pieces(
+        self, function: Callable[[Rows, Piece], Result], pieces: Iterable[Piece]
+    ) -> Iterator[Result]:
+        """Several shards are all busied by each piece. A lone one is copied to every worker."""
+        if len(self.shards) > 1:
+            return (function(self, piece) for piece in pieces)
+        return map_in_order(self.shards.client, function, self.shards.futures[0], pieces)
+
+    def inside_task(self) -> AbstractContextManager[Any]:
+        """A task that waits for the shards gives up its thread, so that they can use it."""
+        waiting: AbstractContextManager[Any] = worker_client()
+        return waiting
+
+    def held_futures(self) -> list[Any]:
+        return self.shards.futures
 
 
 def _check_row_filter(row_filter: RowFilter) -> None:

@@ -1,5 +1,6 @@
 """`Voters` over shards, so that prediction runs on a cluster unchanged."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,10 +10,10 @@ import numpy as np
 from wsearch.common.arrays import Bools, Floats, Hashes, Ints
 from wsearch.distributed.cluster import Shards
 from wsearch.engines.options import EngineOptions
-from wsearch.engines.points import Batch
+from wsearch.engines.points import Batch, lower_recall
 from wsearch.predict.neighbourhood import Neighbourhood
 from wsearch.predict.outcomes import Outcomes
-from wsearch.predict.voters import Examples, LocalVoters, sampled_ranks
+from wsearch.predict.voters import Around, Examples, LocalVoters, sampled_ranks
 from wsearch.query.row_filter import RowFilter
 from wsearch.rows.local import LocalRows
 
@@ -21,6 +22,8 @@ _SHARD_BIT = 32  # A point is known by its shard's number above this bit and its
 
 
 class ShardedVoters:
+    n_bytes = 0
+
     def __init__(
         self, shards: Shards, starts: Ints, row_filter: RowFilter, used: Bools, outcomes: Outcomes
     ) -> None:
@@ -43,15 +46,16 @@ class ShardedVoters:
 
     def around(
         self, batch: Batch, k: int, options: EngineOptions, *, gaps: bool
-    ) -> Iterator[tuple[Ints, Neighbourhood]]:
+    ) -> Iterator[Around]:
         n_shards = len(self._shards)
 
         def search(
             voters: LocalVoters, number: int, some: Batch
-        ) -> tuple[Neighbourhood, list[float]]:
-            own = replace(options, threads=1, measured_recalls=[])
-            hood = Neighbourhood.stacked(list(voters.around(some, k, own, gaps=gaps)))
-            return hood._replace(points=hood.points | number << _SHARD_BIT), own.measured_recalls
+        ) -> tuple[Neighbourhood, float | None]:
+            pieces = list(voters.around(some, k, replace(options, threads=1), gaps=gaps))
+            hood = Neighbourhood.stacked([piece[:2] for piece in pieces])
+            recall = functools.reduce(lower_recall, (piece.recall for piece in pieces))
+            return hood._replace(points=hood.points | number << _SHARD_BIT), recall
 
         step = (
             _CELLS_AT_ONCE // (k * n_shards * (self.outcomes.width + 3 + gaps * len(self._used)))
@@ -62,8 +66,8 @@ class ShardedVoters:
             hoods, recalls = zip(
                 *self._ask(search, range(n_shards), [batch.take(which)] * n_shards), strict=True
             )
-            options.measured_recalls += [recall for each in recalls for recall in each]
-            yield which, Neighbourhood.merged(hoods).nearest(k)
+            recall = functools.reduce(lower_recall, recalls)
+            yield Around(which, Neighbourhood.merged(hoods).nearest(k), recall)
 
     def sums(
         self, batch: Batch, kernel: str, bandwidth: float, sq_nearest: Floats, threads: int

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wsearch.common.arrays import Floats, Floats32
+from wsearch.engines.axes import ONE_HOT_LENGTH
 from wsearch.engines.points import FLOAT32_SAFE, Points
 
 
@@ -24,12 +25,12 @@ class Embedding:
 
     @cached_property
     def width(self) -> int:
-        return self.points.n_numbers + sum(len(codes) + 1 for codes in self.levels)
+        return self.points.axes.n_numbers + sum(len(codes) + 1 for codes in self.levels)
 
     def apply(self, values: Floats) -> Floats:
         """The vectors of `values`, (n_rows, width)."""
-        at = self.points.n_numbers
-        stretch = np.sqrt(self.weights) * self.points.inverse_scales
+        at = self.points.axes.n_numbers
+        stretch = np.sqrt(self.weights) * self.points.axes.inverse_scales
         # NumPy is slow on short inner loops, so few axes go one after another, and many by row.
         columns = np.zeros((self.width, len(values)), order="C" if at < 12 else "F")
         np.subtract(values.T[:at], self.centre[:at, None], out=columns[:at])
@@ -37,7 +38,7 @@ class Embedding:
         for axis, codes in enumerate(self.levels, start=at):
             place = np.searchsorted(codes, values[:, axis])
             place[codes.take(place, mode="clip") != values[:, axis]] = len(codes)
-            columns[at + place, np.arange(len(values))] = stretch[axis] / np.sqrt(2)
+            columns[at + place, np.arange(len(values))] = stretch[axis] * ONE_HOT_LENGTH
             at += len(codes) + 1
         return columns.T
 
@@ -55,5 +56,5 @@ class Embedding:
 
 def for_search(points: Points, weights: Floats, levels: list[Floats]) -> Embedding:
     """An embedding whose heaviest axis has weight 1, as the error bound in `ranking` expects."""
-    heaviest = (weights * points.step_costs).max()
+    heaviest = (weights * points.axes.step_costs).max()
     return Embedding(points, weights / max(heaviest, 1e-300), points.centre, levels)

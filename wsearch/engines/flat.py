@@ -9,10 +9,10 @@ import numpy as np
 
 from wsearch.common.arrays import Floats, Ints
 from wsearch.engines import embedding
-from wsearch.engines.costs import flat_query_seconds
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.ranking import rank, rounding_slack, widen
 from wsearch.engines.threads import run_in_chunks
+from wsearch.engines.timing import flat_query_seconds
 
 _MOST_LEVELS = 32  # One-hot axes for one code axis. A batch with more is searched in pieces.
 _MOST_CANDIDATE_CELLS = 1 << 22
@@ -57,7 +57,7 @@ class Flat:
         return self._last is not None and bool((batch.weights == self._last.weights).all())
 
     def _levels(self, batch: Batch) -> list[Floats]:
-        return [np.unique(codes) for codes in batch.queries.T[self.points.n_numbers :]]
+        return [np.unique(codes) for codes in batch.queries.T[self.points.axes.n_numbers :]]
 
     def _pieces(self, batch: Batch) -> list[slice]:
         few = all(len(codes) <= _MOST_LEVELS for codes in self._levels(batch))

@@ -8,11 +8,11 @@ import numpy as np
 
 from wsearch.common.arrays import Floats
 from wsearch.engines import embedding
-from wsearch.engines.costs import flat_query_seconds
 from wsearch.engines.flat import one_openmp_thread
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.ranking import rank
 from wsearch.engines.threads import run_in_chunks
+from wsearch.engines.timing import flat_query_seconds
 
 ExactSearch = Callable[[Batch, int], Neighbours]
 
@@ -26,7 +26,7 @@ class Ivf:
 
     def __init__(self, points: Points, weights: Floats) -> None:
         self.points, self.weights = points, weights.copy()
-        levels = [_commonest(codes) for codes in points.values.T[points.n_numbers :]]
+        levels = [_commonest(codes) for codes in points.values.T[points.axes.n_numbers :]]
         self._embedding = embedding.for_search(points, weights, levels)
         vectors = self._embedding.rows()
         self._n_lists = min(math.isqrt(len(points)), len(points) // 40)
@@ -72,7 +72,7 @@ class Ivf:
     ) -> Neighbours:
         found = Neighbours.allocate(batch.size, k)
         short = np.zeros(batch.size, bool)
-        n_candidates = k + 4 if self.points.is_number.all() else 2 * k + 4
+        n_candidates = k + 4 if self.points.axes.is_number.all() else 2 * k + 4
 
         def work(chunk: slice) -> None:
             vectors = self._embedding.float32(batch.queries[chunk])

@@ -2,7 +2,7 @@
 
 import numbers
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from wsearch.common.errors import InputError
 
@@ -10,20 +10,27 @@ ENGINES = ("auto", "faiss", "tree", "scan", "ivf")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class EngineOptions:
     engine: str = "auto"
     threads: int = _CORES
     recall: float = 0.99
-    measured_recalls: list[float] = field(default_factory=list)  # Each `ivf` search adds its own.
 
     @classmethod
-    def checked(cls, engine: str, threads: int | None, recall: float = 0.99) -> "EngineOptions":
+    def checked(
+        cls, engine: str | None, threads: int | None, recall: float | None
+    ) -> "EngineOptions":
+        if engine is None and threads is None and recall is None:
+            return USUAL
+        engine, recall = engine or USUAL.engine, USUAL.recall if recall is None else recall
         if engine not in ENGINES:
             raise InputError(f"Unknown engine {engine!r}. Choose from {', '.join(ENGINES)}.")
         if not (isinstance(recall, float | numbers.Real) and 0 < recall <= 1):
             raise InputError(f"recall must be above 0 and at most 1, not {recall!r}.")
         return cls(engine, _CORES if threads is None else whole_number("threads", threads), recall)
+
+
+USUAL = EngineOptions()
 
 
 def whole_number(name: str, value: object, *, most: int | None = None) -> int:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, ClassVar, Protocol
 import numpy as np
 
 from wsearch.common.arrays import Floats
-from wsearch.engines import costs
+from wsearch.engines import timing
 from wsearch.engines.flat import Flat
 from wsearch.engines.ivf import FEWEST_ROWS, Ivf
 from wsearch.engines.options import EngineOptions
@@ -36,12 +36,12 @@ class Engine(Protocol):
 
 
 def _start_seconds() -> float:
-    return 0.0 if "wsearch.engines.compiled.jit" in sys.modules else costs.NUMBA_START
+    return 0.0 if "wsearch.engines.compiled.jit" in sys.modules else timing.NUMBA_START
 
 
 def repays_numba(seconds: float) -> bool:
     """Whether a job that takes NumPy this long is better done by a compiled loop."""
-    return seconds > _start_seconds() + costs.FLAT_CALL
+    return seconds > _start_seconds() + timing.FLAT_CALL
 
 
 class Planner:
@@ -72,12 +72,12 @@ class Planner:
         if batch.size < SMALL_BATCH and self._small_batch_choice:
             return self._small_batch_choice
         points = self.points
-        flat = batch.size * costs.flat_query_seconds(points, k) + costs.FLAT_CALL
+        flat = batch.size * timing.flat_query_seconds(points, k) + timing.FLAT_CALL
         if not self._flat.is_ready_for(batch):
-            flat += len(batch.weights) * costs.flat_build_seconds(points)
-        scan = batch.size * costs.scan_query_seconds(points, batch, k)
-        scan += 0 if "_scan" in vars(self) else costs.scan_build_seconds(points)
-        tree_build = 0 if self._trees else costs.tree_build_seconds(points)
+            flat += len(batch.weights) * timing.flat_build_seconds(points)
+        scan = batch.size * timing.scan_query_seconds(points, batch, k)
+        scan += 0 if "_scan" in vars(self) else timing.scan_build_seconds(points)
+        tree_build = 0 if self._trees else timing.tree_build_seconds(points)
         start = _start_seconds()
         rent = Planner._rent_without_numba / _PATIENCE if start else self._rent
 
@@ -113,11 +113,11 @@ class Planner:
         # Visits grow as a power of the size: near 0 when pruning works, near 1 when it fails.
         n_visited = tree.probe(batch, min(k, len(sample)))
         n_visited *= every ** (math.log(n_visited) / math.log(n_leaves)) ** 4
-        return costs.tree_query_seconds(n_visited, (n_leaves * every, *leaf_shape), k)
+        return timing.tree_query_seconds(n_visited, (n_leaves * every, *leaf_shape), k)
 
     @staticmethod
     def _seconds_on(tree: "Tree", batch: Batch, k: int) -> float:
-        return costs.tree_query_seconds(tree.probe(batch, k), tree.leaves.coordinates.shape, k)
+        return timing.tree_query_seconds(tree.probe(batch, k), tree.leaves.coordinates.shape, k)
 
     def _shape_for(self, batch: Batch) -> Floats:
         """The weights to build a tree for. A few queries say little about those to come."""
@@ -139,7 +139,7 @@ class Planner:
                 return tree
         if trees:
             seconds = batch.size * self._seconds_on(trees[0], batch, k)
-            if seconds < 2 * costs.tree_build_seconds(self.points):
+            if seconds < 2 * timing.tree_build_seconds(self.points):
                 return trees[0]
         tree = Tree(self.points, shape)
         self._trees = [*trees[:1], tree]
@@ -159,16 +159,14 @@ class Planner:
 
         which, part = max(batch.by_weights(), key=lambda group: group[1].size)
         if len(self.points) < FEWEST_ROWS or 2 * part.size < batch.size:
-            options.measured_recalls.append(1.0)
-            return exact(batch, k)
+            return exact(batch, k).with_recall(1.0)
         logger.info("Engine: ivf (asked for).")
         ivf = self._ivf
         if ivf is None or not np.array_equal(ivf.weights, part.weights[0]):
             ivf = self._ivf = Ivf(self.points, part.weights[0])
         found = Neighbours.allocate(batch.size, k)
         approximate, recall = ivf.search(part, k, options.threads, options.recall, exact)
-        options.measured_recalls.append(recall)
-        found.put(which, approximate)
+        found.put(which, approximate.with_recall(recall))
         if len(others := np.setdiff1d(np.arange(batch.size), which)):
             found.put(others, exact(batch.take(others), k))
         return found

@@ -12,6 +12,11 @@ from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.twins import Twins
 
 
+def _n_bytes(points: Points) -> int:
+    """The most that these rows take, together with the engines built on them."""
+    return 3 * points.values.nbytes + 16 * len(points)
+
+
 class View:
     """The rows as seen along some of the axes. `points` holds each set of twins once."""
 
@@ -36,8 +41,12 @@ class Searcher:
     def __init__(self, points: Points, usual_weights: Floats) -> None:
         self.points = points
         self._usual_weights = np.where(usual_weights > 0, usual_weights, 1.0)
-        self._views: LruCache[bytes, View] = LruCache(4)
+        self._views = LruCache(2 * self.n_bytes)
         self._whole: View | None = None
+
+    @property
+    def n_bytes(self) -> int:
+        return _n_bytes(self.points)
 
     def search(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         """The k nearest rows to each query. k is at least 1 and at most the number of rows."""
@@ -47,7 +56,9 @@ class Searcher:
 
     def view(self, used: Bools) -> View:
         if not used.all():
-            return self._views.get(used.tobytes(), lambda: self._new_view(used))
+            return self._views.get(
+                used.tobytes(), lambda: self._new_view(used), lambda view: _n_bytes(view.points)
+            )
         if self._whole is None:
             self._whole = self._new_view(used)
         return self._whole

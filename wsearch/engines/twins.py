@@ -71,9 +71,11 @@ class Twins:
         """The k nearest rows. When groups are large, the nearest one usually holds them all."""
         if k * len(self.sizes) > len(self.members):
             return self._search_widely(nearest_groups, batch, k)
-        distances, groups = nearest_groups(batch, min(k, 2, len(self.sizes)))
+        distances, groups = nearest = nearest_groups(batch, min(k, 2, len(self.sizes)))
         positions = self.members.take(self.starts[groups[:, :1]] + np.arange(k), mode="clip")
-        found = Neighbours(np.repeat(distances[:, :1], k, axis=1), positions)
+        found = Neighbours(np.repeat(distances[:, :1], k, axis=1), positions).with_recall(
+            nearest.recall
+        )
         is_tied = (distances[:, 1:] == distances[:, :1]).any(axis=1)
         if len(rest := np.flatnonzero(is_tied | (self.sizes[groups[:, 0]] < k))):
             found.put(rest, self._search_widely(nearest_groups, batch.take(rest), k))
@@ -82,7 +84,7 @@ class Twins:
     def _search_widely(self, nearest_groups: Search, batch: Batch, k: int) -> Neighbours:
         """The k nearest rows, from the k nearest groups."""
         nearest = nearest_groups(batch, min(k, len(self.sizes)))
-        found = Neighbours.allocate(batch.size, k)
+        found = Neighbours.allocate(batch.size, k).with_recall(nearest.recall)
         step = 20_000 // k + 1  # Keeps the temporaries in the cache.
         for start in range(0, batch.size, step):
             some = slice(start, start + step)

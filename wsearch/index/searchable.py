@@ -1,218 +1,297 @@
-"""The questions that any index answers, whether its rows are here or on a cluster."""
+"""What any index can do, whether its rows are here or on a cluster."""
 
-import importlib
-from collections.abc import Sequence
-from typing import Any, Unpack
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Generic, TypeVar, Unpack
 
 import pandas as pd
 
-from wsearch.answers import neighbours
-from wsearch.answers.predictions import Predictor
-from wsearch.engines.options import EngineOptions
+from wsearch.answers import batches, neighbours, predictions
+from wsearch.answers.lazy import answer_lazily, is_lazy
+from wsearch.common.keywords import takes_keywords
+from wsearch.common.locks import ForkSafeLock
 from wsearch.engines.points import Neighbours
 from wsearch.predict.settings import Settings
-from wsearch.query.request import Queries, Request, Same, read_request
-from wsearch.query.row_filter import RowFilter, Where
-from wsearch.rows.local import Rows
+from wsearch.query.cells import Queries
+from wsearch.query.options import PredictOptions, QueryOptions, SearchOptions
+from wsearch.rows.interface import Rows
 from wsearch.schema.summary import summarise
-from wsearch.space.features import CategoryFeature
 from wsearch.space.kinds import Kind
-from wsearch.space.weights import Weights
-from wsearch.table.options import Reading, ReadOptions
+from wsearch.storage.folder import Folder, Saved
+from wsearch.table.read import Source
+
+SomeRows = TypeVar("SomeRows", bound=Rows)
 
 
-class Searchable:
-    def __init__(self, rows: Rows) -> None:
-        # The one attribute that a change replaces, so a call that reads it once sees one state.
-        self._predictor = Predictor(rows)
+class Searchable(Generic[SomeRows]):
+    """The base of `Index` and `ShardedIndex`.
+
+    In the examples, `people` is `wsearch.example()`, and `index` is built from it with the
+    features age, height and weight, and the target systolic_bp.
+    """
+
+    def __init__(self, rows: SomeRows, saved: Saved | None = None) -> None:
+        self._rows = rows  # A change replaces this, so a call that reads it once sees one state.
+        self._saved = saved
+        self._changing = ForkSafeLock()  # Changes and saves take turns. Searches never wait.
 
     def __len__(self) -> int:
-        return len(self._predictor.rows)
+        return len(self._rows)
 
     def __repr__(self) -> str:
         return f"<wsearch.{type(self).__name__}: {len(self):,} rows, features {self.features}>"
 
+    @takes_keywords
+    def query(self, queries: Queries, k: int = 5, **options: Unpack[QueryOptions]) -> pd.DataFrame:
+        """Find the stored records that are nearest to each query.
+
+        Args:
+            queries: A mapping for one query. For a batch: a frame, a list of dicts, an array or a
+                path, or a Dask frame for a lazy result. A query ignores the features that it
+                leaves blank.
+            k: How many neighbours to return for each query.
+
+        Returns:
+            The records, nearest first, with `_query` (from 0), `_rank` (from 1) and `_distance`.
+
+        Example:
+            >>> me = {"age": 35, "height": 172, "weight": 68}
+            >>> index.query(me, k=2, weights={"height": 3}, columns=["id", "height"]).round(3)
+               _query  _rank  _distance   id  height
+            0       0      1      0.018  880   171.9
+            1       0      2      0.149  596   171.9
+        """
+        if is_lazy(queries):
+            return answer_lazily(
+                self._rows,
+                lambda rows, part, own: neighbours.query(rows, part, k, own),
+                queries,
+                options,
+            )
+        return neighbours.query(self._rows, queries, k, options)
+
+    @takes_keywords
+    def search(self, queries: Queries, k: int = 5, **options: Unpack[SearchOptions]) -> Neighbours:
+        """Find neighbours as `query` does, but return plain arrays, which is quicker.
+
+        Args:
+            queries: As for `query`. An array has a column for each of `features`.
+            k: How many neighbours to return. It is lowered to the number of rows.
+
+        Returns:
+            `distances, positions`, each of shape (n_queries, k). A position is a place in
+            `records`. Slots that no row fills hold inf and -1.
+
+        Example:
+            >>> distances, positions = index.search([[35, 172, 68]], k=3)
+            >>> positions
+            array([[ 879, 4273, 4647]])
+        """
+        return neighbours.search(self._rows, queries, k, options)
+
+    @takes_keywords
+    def predict(self, queries: Queries, **options: Unpack[PredictOptions]) -> pd.DataFrame:
+        """Predict the target from each query's neighbours.
+
+        Settings that are not given come from `tune`, or else are chosen by leave-one-out.
+
+        Args:
+            queries: As for `query`.
+
+        Returns:
+            A row for each query, with `_prediction` and `_far`, which says that nothing similar is
+            stored. An interval adds `_lower` and `_upper`, and a category target `_p_<label>`.
+
+        Example:
+            >>> index.predict({"age": 35, "height": 172, "weight": 68}, interval=0.9).round()
+               _prediction  _lower  _upper   _far
+            0        117.0   105.0   129.0  False
+        """
+        if is_lazy(queries):
+            return answer_lazily(self._rows, predictions.predict, queries, options)
+        return predictions.predict(self._rows, queries, options)
+
+    @takes_keywords
+    def query_in_parts(
+        self,
+        source: Source,
+        k: int = 5,
+        *,
+        progress: batches.Progress | None = None,
+        **options: Unpack[QueryOptions],
+    ) -> Iterator[pd.DataFrame]:
+        """Run `query` on a file that may be larger than memory.
+
+        Args:
+            source: The queries, usually as a path.
+            k: How many neighbours to return for each query.
+            progress: Called as `progress(done, total)` after each part. `total` may be None.
+
+        Returns:
+            Frames as `query` gives them, with `_query_id` if the file has the id column.
+
+        Example:
+            >>> sum(len(part) for part in index.query_in_parts(people, k=2))
+            10000
+        """
+        return batches.answer_in_parts(
+            self._rows,
+            lambda rows, part: neighbours.query(rows, part, k, options),
+            source,
+            options,
+            k,
+            progress,
+        )
+
+    @takes_keywords
+    def predict_in_parts(
+        self,
+        source: Source,
+        *,
+        progress: batches.Progress | None = None,
+        **options: Unpack[PredictOptions],
+    ) -> Iterator[pd.DataFrame]:
+        """Run `predict` on a file that may be larger than memory.
+
+        Args:
+            source: The queries, usually as a path.
+            progress: Called as `progress(done, total)` after each part. `total` may be None.
+
+        Returns:
+            Frames with the file's own columns, followed by those of `predict`.
+
+        Example:
+            >>> list(next(index.predict_in_parts(people[index.features])))
+            ['age', 'height', 'weight', '_prediction', '_far']
+        """
+        rows_each = predictions.most_voters(len(self), options) if options.get("explain") else 1
+        return batches.answer_in_parts(
+            self._rows,
+            lambda rows, part: predictions.predict(rows, part, options),
+            source,
+            options,
+            rows_each,
+            progress,
+        )
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the index to a folder, whole or not at all.
+
+        Args:
+            path: The folder. On a cluster, every machine must see it at this path.
+            overwrite: Whether to replace another index that is there.
+
+        Example:
+            >>> index.save("indexes/people")
+            >>> len(wsearch.load("indexes/people"))
+            5000
+        """
+        with self._changing:
+            rows = self._rows
+            definition = rows.schema.definition.to_json()
+            self._saved = Folder(path).write(
+                definition, rows.write_segments, self._saved, overwrite=overwrite
+            )
+
+    def info(self) -> pd.DataFrame:
+        """Describe what the index makes of each column.
+
+        Returns:
+            A row for each column, with its role, kind, scale, blanks and weight, and a note.
+
+        Example:
+            >>> index.info().set_index("column").loc["age", ["role", "kind"]].tolist()
+            ['feature', 'number']
+        """
+        return summarise(self._rows.schema)
+
+    def levels(self, feature: str) -> list[str]:
+        """List the levels of a category or ordinal feature.
+
+        Args:
+            feature: Its name.
+
+        Returns:
+            The levels as the table spells them. Other kinds of feature have none.
+
+        Example:
+            >>> wsearch.build(people, features="sex").levels("sex")
+            ['female', 'male']
+        """
+        return self._rows.schema.space.levels(feature)
+
     @property
     def features(self) -> list[str]:
-        return list(self._predictor.rows.schema.space.names)
+        """The names of the features, in the order in which arrays give them.
+
+        >>> index.features
+        ['age', 'height', 'weight']
+        """
+        return list(self._rows.schema.space.names)
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
-        """Each feature's kind, with its `name` and the `columns` that it reads."""
-        return self._predictor.rows.schema.definition.kinds
+        """Each feature's kind, with its `name` and the `columns` that it reads.
+
+        >>> [str(kind) for kind in index.kinds]
+        ['number', 'number', 'number']
+        """
+        return self._rows.schema.definition.kinds
 
     @property
     def columns(self) -> list[str]:
-        """All stored columns, features or not."""
-        return list(self._predictor.rows.schema.empty.columns)
+        """The names of all stored columns, features or not.
+
+        >>> index.columns
+        ['id', 'sex', 'age', 'height', 'weight', 'smoker', 'systolic_bp']
+        """
+        return list(self._rows.schema.empty.columns)
 
     @property
     def weights(self) -> dict[str, float]:
-        return dict(zip(self.features, self._predictor.rows.schema.definition.weights, strict=True))
+        """Each feature's weight, for the queries that do not give their own.
+
+        >>> index.weights
+        {'age': 1.0, 'height': 1.0, 'weight': 1.0}
+        """
+        return self._rows.schema.named_weights
 
     @property
     def id(self) -> str:
-        """The name of the id column."""
-        return self._predictor.rows.schema.definition.id
+        """The name of the id column.
+
+        >>> index.id
+        'id'
+        """
+        return self._rows.schema.definition.id
 
     @property
     def target(self) -> str | None:
-        kind = self._predictor.rows.schema.definition.target
+        """The name of the column that is predicted, if there is one.
+
+        >>> index.target
+        'systolic_bp'
+        """
+        kind = self._rows.schema.definition.target
         return kind.name if kind else None
 
     @property
     def settings(self) -> Settings | None:
-        """The prediction settings that `tune` stored, if any."""
-        return self._predictor.rows.schema.definition.settings
+        """The prediction settings that `tune` stored, if any.
 
-    def levels(self, feature: str) -> list[str]:
-        """The levels of a category or ordinal feature, as the table spells them."""
-        space = self._predictor.rows.schema.space
-        fitted = space.features[space.places[space.lookup.find(feature, "levels")]]
-        if isinstance(fitted, CategoryFeature):
-            return list(fitted.levels.values())
-        return list(fitted.kind.arguments) if fitted.kind.reads == "text" else []
-
-    def search(
-        self,
-        queries: Queries,
-        k: int = 5,
-        *,
-        weights: Weights = None,
-        where: Where = None,
-        same: Same = None,
-        radius: float | None = None,
-        engine: str = "auto",
-        threads: int | None = None,
-        recall: float = 0.99,
-        **reading: Unpack[Reading],
-    ) -> Neighbours:
-        """The fast array form of `query`: `distances, positions`, each (n_queries, k).
-
-        k is clamped to the row count. Slots that a filter or radius leaves empty hold inf and -1.
+        >>> print(index.settings)
+        None
         """
-        rows, options = self._predictor.rows, EngineOptions.checked(engine, threads, recall)
-        return neighbours.find(
-            rows,
-            request_for(
-                rows, queries, weights, where, same, rows.schema.reading(reading, self.search)
-            ),
-            k,
-            radius,
-            options,
-        )
+        return self._rows.schema.definition.settings
 
-    def query(
-        self,
-        queries: Queries,
-        k: int = 5,
-        *,
-        weights: Weights = None,
-        where: Where = None,
-        same: Same = None,
-        radius: float | None = None,
-        columns: Sequence[str] | str | None = None,
-        explain: bool = False,
-        engine: str = "auto",
-        threads: int | None = None,
-        recall: float = 0.99,
-        **reading: Unpack[Reading],
-    ) -> pd.DataFrame:
-        """The k stored records nearest to each query, with `_query`, `_rank` and `_distance`.
+    @property
+    def is_stale(self) -> bool:
+        """Whether the folder that this index was loaded from, or saved to, has changed since.
 
-            index.query({"age": 35, "height": 172}, k=5, weights={"height": 3})
-
-        Args:
-            queries: A mapping for one query. A DataFrame, array or path for a batch, or a Dask
-                frame for a lazy result. A feature that a query leaves blank is ignored for it.
-            weights: Override the index's own: a dict by name or position, or an array or frame
-                with one row for each query.
-            where: Conditions like "age>=40", all of which must hold, or a boolean mask.
-            same: Columns in which a neighbour must share the query's value.
-            radius: The largest distance to return.
-            columns: The stored columns to return. By default, all.
-            explain: Add `_share_<feature>`, each feature's share of the squared distance.
-            engine: "auto", "faiss", "tree" or "scan", all exact, or the approximate "ivf".
-            recall: The share of true neighbours that "ivf" must find.
+        >>> index.save("ix")
+        >>> with wsearch.edit("ix") as other:
+        ...     other.remove(1)
+        >>> index.is_stale
+        True
         """
-        if _is_lazy(queries):
-            return self._lazily("query", locals())
-        rows, options = self._predictor.rows, EngineOptions.checked(engine, threads, recall)
-        names = rows.schema.returned(columns)
-        request = request_for(
-            rows, queries, weights, where, same, rows.schema.reading(reading, self.query)
-        )
-        found = neighbours.find(rows, request, k, radius, options, cells_each=len(names) + 3)
-        return neighbours.as_records(rows, request, found, options, names, explain=explain)
-
-    def predict(
-        self,
-        queries: Queries,
-        *,
-        weights: Weights = None,
-        where: Where = None,
-        same: Same = None,
-        k: int | None = None,
-        bandwidth: float | None = None,
-        kernel: str | None = None,
-        degree: int | None = None,
-        interval: float | None = None,
-        explain: bool = False,
-        engine: str = "auto",
-        threads: int | None = None,
-        recall: float = 0.99,
-        **reading: Unpack[Reading],
-    ) -> pd.DataFrame:
-        """The target as each query's neighbours predict it: `_prediction` and `_far`, a row each.
-
-        A category target adds `_p_<label>`. Settings that are not given come from `tune`, or from
-        leave-one-out under the weights and filter in force. Other arguments are as for `query`.
-
-        Args:
-            k: How many neighbours vote. Rows tied with the k-th vote too.
-            bandwidth: In units of distance. With no k, every row votes.
-            kernel: "gaussian", "epanechnikov", "tricube" or "uniform".
-            degree: 0 for a weighted mean (Nadaraya-Watson), 1 for a local linear fit.
-            interval: A level such as 0.9, to add `_lower` and `_upper`.
-            explain: Return a row for each voting neighbour instead, with its `_influence`.
-        """
-        if _is_lazy(queries):
-            return self._lazily("predict", locals())
-        predictor, options = self._predictor, EngineOptions.checked(engine, threads, recall)
-        asked = Settings.asked(kernel, k, bandwidth, degree)
-        request = request_for(
-            predictor.rows,
-            queries,
-            weights,
-            where,
-            same,
-            predictor.rows.schema.reading(reading, self.predict),
-        )
-        frame = predictor.predict(request, asked, interval, options, explain=explain)
-        if isinstance(queries, pd.DataFrame) and not explain:
-            frame.index = queries.index  # So that assigning a column back lines up
-        return frame
-
-    def info(self) -> pd.DataFrame:
-        """Each column's role, kind, scale, blanks and weight, and why any was left out."""
-        return summarise(self._predictor.rows.schema)
-
-    def _lazily(self, method: str, arguments: dict[str, Any]) -> Any:
-        """Hand a Dask frame to the optional front end that knows Dask."""
-        given = {
-            name: value for name, value in arguments.items() if name not in ("self", "reading")
-        }
-        lazy = importlib.import_module("wsearch.distributed.lazy")
-        return lazy.answer_lazily(self, method, **given, **arguments["reading"])
-
-
-def request_for(
-    rows: Rows, queries: Queries, weights: Weights, where: Where, same: Same, options: ReadOptions
-) -> Request:
-    return read_request(
-        rows.schema, queries, weights, RowFilter.of(where, rows.row_labels, options), same, options
-    )
-
-
-def _is_lazy(queries: Queries) -> bool:
-    return hasattr(type(queries), "__dask_graph__")
+        return self._saved is not None and self._saved.is_stale

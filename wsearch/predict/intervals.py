@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from wsearch.common.arrays import Floats
-from wsearch.predict.local import Fit
+from wsearch.predict.local_fit import Fit
 
 _MOST_BANDS = 5
 _MISSES_A_BAND = 15  # A band must expect this many errors outside the interval to set its own.

@@ -9,13 +9,13 @@ import numpy as np
 
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.options import EngineOptions
-from wsearch.engines.points import Batch
+from wsearch.engines.points import Batch, lower_recall
 from wsearch.predict.intervals import Intervals
-from wsearch.predict.local import Fit, fit_locally, smoothed, variances
+from wsearch.predict.local_fit import Fit, fit_locally, smoothed, variances
 from wsearch.predict.neighbourhood import Neighbourhood
 from wsearch.predict.selection import KS, LeaveOneOut, choose, is_open
 from wsearch.predict.settings import Settings
-from wsearch.predict.voters import Examples, Voters
+from wsearch.predict.voters import Around, Examples, Voters
 
 CALIBRATION_ROWS = 1500
 _INTERVAL_ROWS = 3000  # Puts the coverage within about a point of its level
@@ -28,6 +28,7 @@ class Answer(NamedTuple):
     fit: Fit
     labels: Ints  # The winning label's code, for a category target
     sq_nearest: Floats
+    recall: float | None = None
 
 
 class Evidence(NamedTuple):
@@ -102,17 +103,16 @@ class Model:
         options: EngineOptions,
         own: Floats | None = None,
         for_intervals: bool = False,
-    ) -> Iterator[tuple[Ints, Neighbourhood, Fit, Floats]]:
+    ) -> Iterator[tuple[Around, Fit, Floats]]:
         """With `own`, the queries are stored rows with these outcomes, and are left out."""
         settings, used = self.settings, self.weights > 0
-        for which, hood in self.voters.around(
+        for which, hood, recall in self.voters.around(
             batch, k + (own is not None), options, gaps=settings.degree > 0
         ):
             hood = hood if own is None else hood.without(own[which])
             weights = batch.take(which).weights[:, used]
             yield (
-                which,
-                hood,
+                Around(which, hood, recall),
                 *fit_locally(
                     hood, weights, settings, self.voters.outcomes, for_intervals=for_intervals
                 ),
@@ -125,7 +125,8 @@ class Model:
         fit = Fit(np.empty((n, outcomes.n_labels or 1)), np.empty(n), np.empty(n))
         answer, sq_last = Answer(fit, np.zeros(n, np.int64), np.empty(n)), np.empty(n)
         k = settings.k or (len(self.voters) if settings.degree else _FIRST_TRY_ROWS)
-        for which, hood, local, _ in self._fits(batch, k, options, own, for_intervals):
+        for (which, hood, recall), local, _ in self._fits(batch, k, options, own, for_intervals):
+            answer = answer._replace(recall=lower_recall(answer.recall, recall))
             fit.predicted[which], fit.spread[which], fit.radius[which] = local
             answer.sq_nearest[which] = hood.sq_nearest[:, 0]
             if outcomes.n_labels:
@@ -167,7 +168,7 @@ class Model:
 
     def evidence(self, batch: Batch, options: EngineOptions) -> Evidence:
         parts = []
-        for which, hood, _, influences in self._fits(
+        for (which, hood, _), _, influences in self._fits(
             batch, self.settings.k or len(self.voters), options
         ):
             heard = np.abs(influences) > 1e-12
@@ -181,7 +182,7 @@ class Model:
     def nearest_costs(self, batch: Batch, options: EngineOptions) -> Floats:
         """Each axis's part of D^2 to each query's nearest row."""
         costs = np.zeros(batch.queries.shape)
-        for which, hood in self.voters.around(batch, 1, options, gaps=True):
+        for which, hood, _ in self.voters.around(batch, 1, options, gaps=True):
             costs[np.ix_(which, self.weights > 0)] = np.square(hood.gaps[:, 0])
         return costs * self.weights
 

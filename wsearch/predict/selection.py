@@ -10,7 +10,7 @@ import numpy as np
 
 from wsearch.common.arrays import Floats
 from wsearch.engines.options import EngineOptions
-from wsearch.predict.local import Fit, fit_locally, sq_radii
+from wsearch.predict.local_fit import Fit, fit_locally, sq_radii
 from wsearch.predict.settings import Settings
 from wsearch.predict.voters import Examples, Voters
 
@@ -39,7 +39,7 @@ class LeaveOneOut:
     ) -> None:
         self.outcomes = voters.outcomes
         batch = examples.batch(weights)
-        pieces = list(voters.around(batch, k + 1, options, gaps=degree > 0))
+        pieces = [each[:2] for each in voters.around(batch, k + 1, options, gaps=degree > 0)]
         self.targets = np.concatenate([examples.targets[which] for which, _ in pieces])
         self.pieces = [
             (

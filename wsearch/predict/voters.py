@@ -37,17 +37,26 @@ class Examples(NamedTuple):
         return Batch(self.values, weights[None] if self.filled.all() else weights * self.filled)
 
 
+class Around(NamedTuple):
+    """The neighbourhoods of some queries of a batch."""
+
+    which: Ints
+    hood: Neighbourhood
+    recall: float | None
+
+
 class Voters(Protocol):
     """All that prediction needs to know of a table, on one machine or on many."""
 
     outcomes: Outcomes
+    n_bytes: int  # In this process
 
     def __len__(self) -> int: ...
 
     def around(
         self, batch: Batch, k: int, options: EngineOptions, *, gaps: bool
-    ) -> Iterator[tuple[Ints, Neighbourhood]]:
-        """Each query's k nearest rows and their ties, in pieces, each with its queries' places."""
+    ) -> Iterator[Around]:
+        """Each query's k nearest rows and their ties, in pieces."""
 
     def sums(
         self, batch: Batch, kernel: str, bandwidth: float, sq_nearest: Floats, threads: int
@@ -78,6 +87,7 @@ class LocalVoters:
         positions: Ints | None = None,
     ) -> None:
         self.outcomes, self.examples = outcomes, examples
+        self.n_bytes = 32 * len(examples.targets) + (0 if positions is None else searcher.n_bytes)
         self._searcher, self._view, self._positions = searcher, searcher.view(used), positions
 
     def __len__(self) -> int:
@@ -85,7 +95,7 @@ class LocalVoters:
 
     def around(
         self, batch: Batch, k: int, options: EngineOptions, *, gaps: bool
-    ) -> Iterator[tuple[Ints, Neighbourhood]]:
+    ) -> Iterator[Around]:
         batch, points = batch.project(self._view.axes), self._view.points
         per_point = self.outcomes.width + _OTHER_CELLS + gaps * points.n_axes
         pending, m = np.arange(batch.size), k + 1
@@ -108,7 +118,7 @@ class LocalVoters:
                         if gaps
                         else np.empty((*near.shape, 0)),
                     )
-                    yield which, hood if is_plain else hood.nearest(k)
+                    yield Around(which, hood if is_plain else hood.nearest(k), found.recall)
             pending, m = np.concatenate(tied), k + 8 * (m - k) + 8
 
     def _holds_all_ties(self, sq_distances: Floats, points: Ints, k: int) -> Bools:
@@ -139,7 +149,9 @@ class LocalVoters:
     @cached_property
     def _hashes(self) -> Hashes:
         points, targets = self._searcher.points, self.examples.targets
-        return hash_rows(points.values, salts=points.inverse_scales) + hash_rows(targets[:, None])
+        return hash_rows(points.values, salts=points.axes.inverse_scales) + hash_rows(
+            targets[:, None]
+        )
 
     @cached_property
     def sorted_hashes(self) -> Hashes:

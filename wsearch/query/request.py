@@ -1,9 +1,8 @@
 """A caller's queries, weights and filters, checked and encoded."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,42 +10,39 @@ import pandas as pd
 from wsearch.common import limits
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.common.errors import InputError
-from wsearch.common.names import Names, as_list, closest, listing, option, quoted
+from wsearch.common.names import as_list, listing, quoted
 from wsearch.common.notices import notice_logger
+from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch
+from wsearch.query.cells import Queries, check_complete, query_cells
 from wsearch.query.conditions import group_rows
+from wsearch.query.options import Matching
 from wsearch.query.row_filter import RowFilter
 from wsearch.schema.schema import Schema
-from wsearch.space.weights import Weights, resolve_weights
+from wsearch.space.weights import resolve_weights
 from wsearch.table.cells import Table
-from wsearch.table.missing import without_missing
-from wsearch.table.options import ReadOptions
-from wsearch.table.read import has_names, is_path, read_table
+from wsearch.table.read import is_path
 from wsearch.table.record import Record
 
 logger = notice_logger(__name__)
 
-Queries = Any  # A mapping for one query; a DataFrame, array, list of dicts or path for a batch
-Same = Sequence[str] | str | None
-
 
 class Request(NamedTuple):
     batch: Batch  # With weight 0 on the axes that a query leaves blank
-    weights: Floats  # For each feature, as the caller gave them
+    engine: EngineOptions
     groups: list[tuple[Ints | slice, RowFilter]]  # Queries that search the same rows
     n_idle: int = 0  # Queries with nothing to compare, which are in no group
 
 
 def read_request(
-    schema: Schema,
-    queries: Queries,
-    weights: Weights,
-    row_filter: RowFilter,
-    same: Same,
-    reading: ReadOptions,
+    schema: Schema, row_labels: pd.Index, queries: Queries, options: Matching
 ) -> Request:
-    space = schema.space
-    same = () if same is None else as_list(same)
+    space, reading, weights = schema.space, schema.reading(options), options.get("weights")
+    engine = EngineOptions.checked(
+        options.get("engine"), options.get("threads"), options.get("recall")
+    )
+    row_filter = RowFilter.of(options.get("where"), row_labels, reading)
+    same = as_list(options["same"]) if "same" in options else ()
     same_columns = tuple(schema.empty.names.find(name, "same") for name in same)
     cells = None
     if (values := None if same or reading.missing else _as_matrix(schema, queries)) is None:
@@ -78,14 +74,14 @@ def read_request(
     if cells is not None and same_columns:
         groups = _groups(schema, cells, row_filter, same_columns)
     if idle is None:
-        return Request(batch, given, groups)
+        return Request(batch, engine, groups)
     places = [np.arange(n_queries)[which] for which, _ in groups]
     groups = [
         (some[~idle[some]], own)
         for some, (_, own) in zip(places, groups, strict=True)
         if not idle[some].all()
     ]
-    return Request(batch, given, groups, int(idle.sum()))
+    return Request(batch, engine, groups, int(idle.sum()))
 
 
 def _report_idle_weights(schema: Schema, given: Floats, blank: Bools) -> None:
@@ -106,95 +102,6 @@ def _as_matrix(schema: Schema, queries: Queries) -> Floats | None:
     flat = values.ravel()
     size = math.hypot(*flat.tolist()) if len(values) == 1 else np.einsum("i,i", flat, flat)
     return values if size < limits.MAGNITUDE else None  # False for NaN too
-
-
-def query_cells(
-    schema: Schema, queries: Queries, extra: Sequence[str], reading: ReadOptions
-) -> Table | Record:
-    """The queries, with their columns spelled as the index spells them."""
-    if isinstance(queries, Record):
-        return queries
-    if isinstance(queries, dict | Mapping | pd.Series):
-        # A row of a frame may carry other columns. In a mapping they are more likely mistakes.
-        strict = isinstance(queries, Mapping)
-        return Record(
-            _named_values(schema, dict(queries), extra, strict=strict),
-            reading,
-            schema.empty.own_zones,
-        )
-    columns = schema.space.columns
-    if not has_names(queries):
-        array = np.atleast_2d(
-            queries if isinstance(queries, np.ndarray) else np.array(queries, object)
-        )
-        if array.ndim != 2 or array.shape[1] != len(columns):
-            raise InputError(
-                f"An array of queries needs a column for each of {listing(columns)}, "
-                f"but has shape {array.shape}."
-            )
-        queries = pd.DataFrame(array, columns=columns)
-    table = read_table(queries, replace(reading, keeps_places=True))
-    spellings = {
-        table.names.get(name): name for name in schema.empty.columns if name not in table.columns
-    }
-    spellings = {
-        old: new for old, new in spellings.items() if old and old not in schema.empty.columns
-    }
-    if spellings or schema.empty.own_zones:
-        table = replace(
-            table, frame=table.frame.rename(columns=spellings), zones=schema.empty.own_zones
-        )
-    return without_missing(table, schema.definition.id)
-
-
-def _named_values(
-    schema: Schema, query: dict[Any, Any], extra: Sequence[str], *, strict: bool
-) -> dict[str, Any]:
-    allowed = [*schema.space.columns, *extra]
-    if all(key in allowed for key in query):
-        return query
-    values: dict[str, Any] = {}
-    places = {kind.name: kind.columns for kind in schema.definition.kinds if len(kind.columns) > 1}
-    names = Names([*allowed, *places])
-    for key, value in query.items():
-        if names.get(key) is None and not strict:
-            continue
-        if names.get(key) is None and (stored := schema.empty.names.get(key)):
-            raise InputError(
-                f"{quoted(stored)} is not a feature, so it cannot be compared. "
-                f"The features are {listing(schema.space.names)}. "
-                f"To filter on it, use {option('where')}."
-            )
-        name = names.find(key, "the query")
-        columns: tuple[str, ...] = (name,)
-        parts = [value]
-        if name in places and name not in allowed:
-            columns, parts = (
-                places[name],
-                value.split(",") if isinstance(value, str) else np.ravel(value).tolist(),
-            )
-            if len(parts) != len(columns):
-                raise InputError(f"{quoted(name)} needs {listing(columns)}, not {quoted(value)}.")
-        if any(column in values for column in columns):
-            raise InputError(f"The query gives {quoted(name)} twice.")
-        values.update(zip(columns, parts, strict=True))
-    return values
-
-
-def check_complete(schema: Schema, table: Table | Record, wanted: Bools) -> None:
-    """A batch must have every feature that has a weight. One query may leave some out."""
-    if isinstance(table, Record):
-        return
-    kinds = (kind for kind, needed in zip(schema.definition.kinds, wanted, strict=True) if needed)
-    if missing := [
-        column for kind in kinds for column in kind.columns if column not in table.columns
-    ]:
-        guess = closest(missing[0], (c for c in table.columns if c not in schema.empty.columns))
-        hint = f" Is {quoted(guess)} meant to be {quoted(missing[0])}?" if guess else ""
-        raise InputError(
-            f"{table.source or 'The batch'} lacks {listing(missing)}.{hint} "
-            "To do without a feature, give it weight 0."
-        )
 
 
 def _groups(

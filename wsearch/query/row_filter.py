@@ -1,8 +1,8 @@
 """Which stored rows a query may be matched with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ from wsearch.common.arrays import Bools
 from wsearch.common.errors import InputError
 from wsearch.table.options import ReadOptions
 
-Where = Any  # A condition, a boolean mask over the stored rows, or a list of either
+Mask: TypeAlias = Bools | pd.Series | Sequence[bool]  # One boolean for each stored row
+Where: TypeAlias = str | Mask | Sequence[str | Mask] | None
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class RowFilter:
         is_list = isinstance(where, list | tuple) and not (
             where and isinstance(where[0], bool | np.bool_)
         )
-        parts = where if is_list else [where]
+        parts: Any = where if is_list else [where]
         conditions = tuple(part for part in parts if isinstance(part, str))
         masks = [_checked_mask(part, row_labels) for part in parts if not isinstance(part, str)]
         if not masks:

@@ -1,4 +1,4 @@
-"""Adding and removing records. Each gives new records; the caller fits them afresh."""
+"""Adding and removing records. Each gives new rows, fitted afresh."""
 
 from dataclasses import replace
 
@@ -8,27 +8,23 @@ import pandas as pd
 from wsearch.common import limits
 from wsearch.common.arrays import Ints
 from wsearch.common.errors import InputError
-from wsearch.common.names import listing, option, quoted
+from wsearch.common.names import option, quoted
 from wsearch.common.notices import notice_logger
+from wsearch.rows.building import fitted_rows
 from wsearch.rows.local import LocalRows
 from wsearch.schema import ids
-from wsearch.schema.definition import Definition
-from wsearch.space.kinds import Measured
+from wsearch.schema.conform import conform
+from wsearch.schema.summary import report_strays
 from wsearch.table import values
 from wsearch.table.cells import Table
 from wsearch.table.joining import joined
-from wsearch.table.missing import without_missing
-from wsearch.table.spelling import spelled_numbers
+from wsearch.table.readers.frames import detached
 
 logger = notice_logger(__name__)
 
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
-
-def with_added(
-    rows: LocalRows, table: Table, *, replace_existing: bool
-) -> tuple[Definition, pd.DataFrame, bool]:
-    """The new definition and records, and whether the old records are still their first rows."""
+def with_added(rows: LocalRows, table: Table, *, replace_existing: bool) -> tuple[LocalRows, bool]:
+    """The new rows, and whether the old records are still their first ones."""
     definition, old = rows.schema.definition, rows.table.frame
     if table.names.get(definition.id) is None and _labels_are_ids(rows, table, replace_existing):
         table = table.with_frame(ids.with_ids(table, ids.IdSource(definition.id, "labels")))
@@ -50,21 +46,23 @@ def with_added(
             int(existing.argmax()),
             f"is already in the index. Pass {option('replace', True)} to update it.",
         )
-    records = joined(old, new.frame, _measured(definition), definition.spellings)
+    records = joined(old, detached(new.frame), definition.measured_columns, definition.spellings)
     if existing.any():  # A replaced record keeps its place in the table.
         order = np.append(np.arange(len(old)), len(old) + np.flatnonzero(~existing))
         order[places[existing]] = len(old) + np.flatnonzero(existing)
         records = _taken(records, order)
-    return definition, records, not existing.any() and records.dtypes.equals(old.dtypes)
+    changed = fitted_rows(definition, Table(records))
+    report_strays(changed.schema)
+    return changed, not existing.any() and records.dtypes.equals(old.dtypes)
 
 
-def without(rows: LocalRows, removed: object) -> pd.DataFrame:
+def without(rows: LocalRows, removed: object) -> LocalRows:
     records = rows.table.frame
     kept = np.ones(len(records), bool)
     kept[rows.positions_of(removed)] = False
     if not kept.any():
         raise InputError("That would remove every row. To be rid of the index, delete its folder.")
-    return _taken(records, np.flatnonzero(kept))
+    return fitted_rows(rows.schema.definition, Table(_taken(records, np.flatnonzero(kept))))
 
 
 def _taken(records: pd.DataFrame, positions: Ints) -> pd.DataFrame:
@@ -95,76 +93,6 @@ def _labels_are_ids(rows: LocalRows, table: Table, replace_existing: bool) -> bo
     return False
 
 
-def conform(definition: Definition, stored: Table, table: Table) -> Table:
-    """`table` with the index's columns, spelled and typed as the index has them."""
-    spellings = {column: stored.names.get(column) for column in table.columns}
-    optional = [definition.id] if definition.next_id is not None else []
-    extra = [column for column, name in spellings.items() if name is None]
-    missing = [
-        column for column in stored.columns if column not in (*spellings.values(), *optional)
-    ]
-    if extra or missing or len(set(spellings.values())) < len(spellings):
-        problems = [f"it lacks {listing(missing)}"] * bool(missing)
-        problems += [f"the index has no {listing(extra)}"] * bool(extra)
-        raise InputError(
-            f"The columns of {table.source or 'the table'} do not fit the index: "
-            f"{', and '.join(problems) or 'two have the same name'}."
-        )
-    table = replace(table, frame=table.frame.rename(columns=spellings), zones=stored.own_zones)
-    table = without_missing(table, definition.id)
-    kinds = [*definition.kinds, *filter(None, [definition.target])]
-    strict = _measured(definition)
-    identifiers = (name for name, why in definition.left_out.items() if "identifier" in why)
-    labels = {definition.id, *identifiers, *(kind.name for kind in kinds)} - strict
-    columns = {
-        name: _as_stored(table, name, stored, is_strict=name in strict, is_label=name in labels)
-        for name in stored.columns
-        if name in table.columns
-    }
-    typed = table.with_frame(
-        pd.DataFrame({name: c.array for name, c in columns.items()}, table.frame.index)
-    )
-    for kind in kinds:
-        if isinstance(kind, Measured):
-            kind.coordinates(typed)  # Refuses a bad cell while its line is still known.
-    return typed
-
-
-def _as_stored(
-    table: Table, name: str, stored: Table, *, is_strict: bool, is_label: bool
-) -> pd.Series:
-    series, wanted, dtype = (
-        table.frame[name],
-        stored.type_of(name),
-        values.plain(stored.frame[name]).dtype,
-    )
-    is_own_type = series.dtype == stored.frame[name].dtype or values.is_categorical(series)
-    if dtype == "str" or is_own_type:
-        return series
-    if values.is_decimal(stored.frame[name]):
-        if is_strict:
-            table.numbers(name)  # Refuses a bad cell while its line is still known.
-        return table.decimals(name) if is_strict and series.dtype == "str" else series
-    if dtype.kind == "b":
-        truths = series.astype("str").str.strip().str.lower().map(_TRUTHS)
-        return truths.astype("boolean") if truths.count() == series.count() else series
-    if is_label and dtype.kind in "iu":  # pandas writes 2 as 2.0 when the column has a blank.
-        tidied = series.astype("str").str.strip().str.removesuffix(".0")
-        whole = table.with_frame(tidied.to_frame()).typed(name, "text")
-        return series if whole.dtype == "str" else whole
-    if wanted == "number" and series.dtype == "str" and not is_strict:
-        return series if spelled_numbers(table.strings(name)) is None else table.typed(name, wanted)
-    try:
-        series = table.typed(name, wanted)
-    except InputError:
-        if is_strict:
-            raise
-        return series
-    if wanted == "date" and series.dt.tz is not None:
-        series = series.dt.tz_convert(getattr(dtype, "tz", None))
-    return series
-
-
 def _numbered(new: Table, next_id: int, rows: LocalRows) -> tuple[Table, int]:
     """Rows that bring no id get the next ones. A number is never given out twice."""
     column, are_labels = rows.schema.definition.id, rows.schema.definition.ids_are_labels
@@ -189,9 +117,3 @@ def _numbered(new: Table, next_id: int, rows: LocalRows) -> tuple[Table, int]:
     given[blank] = next_id + np.arange(blank.sum())
     numbered = new.frame.assign(**{column: given.astype(np.int64)})
     return new.with_frame(numbered), next_id + int(blank.sum())
-
-
-def _measured(definition: Definition) -> set[str]:
-    """The columns that must stay numbers or dates."""
-    kinds = [*definition.kinds, *filter(None, [definition.target])]
-    return {column for kind in kinds if kind.reads != "text" for column in kind.columns}

@@ -1,9 +1,10 @@
 """The stored rows, and the subsets of them that searches have asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,47 +17,26 @@ from wsearch.common.notices import notice_logger
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.searcher import Searcher
-from wsearch.predict.voters import Examples, LocalVoters, Voters
+from wsearch.predict.voters import Examples, LocalVoters
 from wsearch.query.conditions import group_rows, rows_where
 from wsearch.query.request import Request
 from wsearch.query.row_filter import EVERYTHING, RowFilter
-from wsearch.schema.definition import Definition
+from wsearch.rows.interface import Piece, Result, Rows
 from wsearch.schema.ids import Ids, can_serve_as_ids
 from wsearch.schema.roles import IDENTIFIER
 from wsearch.schema.schema import Schema
 from wsearch.space.kinds import Ordinal
+from wsearch.storage.folder import Folder
+from wsearch.storage.manifest import Segment
 from wsearch.table.cells import Table
 from wsearch.table.record import Record
 from wsearch.table.values import cell_text, is_nested
 
 logger = notice_logger(__name__)
 
+_MOST_SEGMENTS = 16
+_CELL_BYTES = 8
 _NO_ROWS = np.empty(0, np.int64)
-
-
-class Rows(Protocol):
-    """All that queries and predictions need of the rows, on one machine or on many."""
-
-    @property
-    def schema(self) -> Schema: ...
-
-    @property
-    def row_labels(self) -> pd.Index:
-        """The index of the frame that the rows came from, to check masks against."""
-
-    def __len__(self) -> int: ...
-
-    def nearest(self, request: Request, k: int, options: EngineOptions) -> Neighbours:
-        """Slots that a filter leaves empty hold inf and -1."""
-
-    def columns_at(self, positions: Ints, names: Sequence[str]) -> dict[str, Any]:
-        """The stored columns at these positions, as arrays."""
-
-    def values_at(self, positions: Ints) -> Floats:
-        """The encoded rows at these positions."""
-
-    def voters(self, row_filter: RowFilter, used: Bools) -> Voters | None:
-        """None if no row in the row_filter has a target."""
 
 
 class _Subset(NamedTuple):
@@ -70,10 +50,8 @@ class LocalRows:
     def __init__(self, schema: Schema, table: Table, row_labels: pd.Index | None = None) -> None:
         self.schema, self.table = schema, table
         self.row_labels = table.frame.index if row_labels is None else row_labels
-        self._subsets: LruCache[RowFilter, _Subset] = LruCache(6)
-        self._groupings: LruCache[RowFilter, dict[tuple[Any, ...], Ints]] = LruCache(2)
-        self._filters: LruCache[RowFilter, Bools] = LruCache(4)
-        self._voters: LruCache[tuple[RowFilter, bytes], LocalVoters | None] = LruCache(4)
+        # Room for a few filtered copies of the rows, each with its engines
+        self.cache = LruCache(8 * len(table) * _CELL_BYTES * (len(schema.axes) + 1))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LocalRows, (self.schema, Table(self.table.frame), self.row_labels)
@@ -148,11 +126,11 @@ class LocalRows:
     def values_at(self, positions: Ints) -> Floats:
         return self.points.values.take(positions, axis=0)
 
-    def nearest(self, request: Request, k: int, options: EngineOptions) -> Neighbours:
-        batch = request.batch
+    def nearest(self, request: Request, k: int) -> Neighbours:
+        batch, options = request.batch, request.engine
         if not request.n_idle and request.groups[0][1] is EVERYTHING and k <= len(self.points):
             return self._everything.searcher.search(batch, k, options)
-        found = Neighbours(np.full((batch.size, k), np.inf), np.full((batch.size, k), -1))
+        found = Neighbours.unfilled(batch.size, k)
         for which, row_filter in request.groups:
             found.put(which, self._search(row_filter, batch.take(which), k, options))
         return found
@@ -164,7 +142,9 @@ class LocalRows:
         if not len(searcher.points):
             return Neighbours.allocate(batch.size, 0)
         found = searcher.search(batch, min(k, len(searcher.points)), options)
-        return found if positions is None else found._replace(positions=positions[found.positions])
+        if positions is not None:
+            found.positions[:] = positions[found.positions]
+        return found
 
     def voters(self, row_filter: RowFilter, used: Bools) -> LocalVoters | None:
         def gather() -> LocalVoters | None:
@@ -174,7 +154,25 @@ class LocalRows:
             examples = self.examples(positions, searcher.points.values)
             return LocalVoters(searcher, used, examples, self.schema.target.outcomes, positions)
 
-        return self._voters.get((row_filter, used.tobytes()), gather)
+        return self.cache.get(
+            ("voters", row_filter, used.tobytes()), gather, lambda v: v.n_bytes if v else 0
+        )
+
+    def write_segments(self, folder: Folder, saved: Sequence[Segment]) -> Sequence[Segment]:
+        kept = saved if len(saved) < _MOST_SEGMENTS else ()
+        unsaved = self.table.frame.iloc[sum(segment.rows for segment in kept) :]
+        return [*kept, folder.write_segment(unsaved)] if len(unsaved) else kept
+
+    def map_pieces(
+        self, function: Callable[[Rows, Piece], Result], pieces: Iterable[Piece]
+    ) -> Iterator[Result]:
+        return (function(self, piece) for piece in pieces)
+
+    def inside_task(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def held_futures(self) -> list[Any]:
+        return []
 
     def examples(self, positions: Ints | None, values: Floats) -> Examples:
         rows, blank = slice(None) if positions is None else positions, self._encoded[1]
@@ -198,18 +196,24 @@ class LocalRows:
                 return self._everything
             return _Subset(positions, self.schema.searcher(self.points.take(positions)))
 
-        return self._subsets.get(row_filter, select)
+        return self.cache.get(
+            ("subset", row_filter),
+            select,
+            lambda s: 0 if s.positions is None else s.searcher.n_bytes,
+        )
 
     def _positions(self, row_filter: RowFilter) -> Ints:
         unsplit = replace(row_filter, same_columns=(), same_keys=())
-        passing = self._filters.get(unsplit, lambda: self._passing(row_filter))
+        passing = self.cache.get(("mask", unsplit), lambda: self._passing(row_filter), len)
         if not row_filter.same_columns:
             return np.flatnonzero(passing)
         if None in row_filter.same_keys:  # A blank is the same as nothing.
             return _NO_ROWS
         sorts = {column: self.table.type_of(column) for column in row_filter.same_columns}
-        groups = self._groupings.get(
-            RowFilter(same_columns=row_filter.same_columns), lambda: group_rows(self.table, sorts)
+        groups = self.cache.get(
+            ("groups", row_filter.same_columns),
+            lambda: group_rows(self.table, sorts),
+            lambda groups: len(self) * _CELL_BYTES + len(groups) * 200,
         )
         group = groups.get(row_filter.same_keys, _NO_ROWS)
         return group[passing[group]]
@@ -234,12 +238,3 @@ def arrays_of(frame: pd.DataFrame) -> dict[str, Any]:
         if column.dtype == "str" and isinstance(chunks := pa.array(column), pa.ChunkedArray):
             arrays[name] = pd.array(chunks.combine_chunks(), dtype="str")
     return arrays
-
-
-def fitted_rows(definition: Definition, table: Table) -> LocalRows:
-    """Fit on `table`, whose errors name the user's lines, and store its rows renumbered."""
-    records = Table(table.frame.reset_index(drop=True))
-    schema = Schema.fit(
-        definition, Table(records.frame.iloc[:0].copy()), lambda function: [function(table)]
-    )
-    return LocalRows(schema, records)

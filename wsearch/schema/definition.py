@@ -22,6 +22,7 @@ class Definition:
     units: dict[str, str] = field(default_factory=dict)  # Such as km, if the cells named one
     spellings: dict[str, Spelling] = field(default_factory=dict)
     missing: tuple[str, ...] = ()
+    day_leads: dict[str, int] = field(default_factory=dict)  # Above 0 where the day came first
     decimal: str | None = None  # As given to `build`, for reading typed values in the same way
     date_format: str | None = None
     settings: Settings | None = None  # From `tune`
@@ -32,6 +33,12 @@ class Definition:
     @property
     def numbers_its_rows(self) -> bool:
         return self.next_id is not None and not self.ids_are_labels
+
+    @property
+    def measured_columns(self) -> set[str]:
+        """The columns that must stay numbers or dates."""
+        kinds = [*self.kinds, *filter(None, [self.target])]
+        return {column for kind in kinds if kind.reads != "text" for column in kind.columns}
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -48,6 +55,7 @@ class Definition:
             "units": self.units,
             "spellings": {column: asdict(each) for column, each in self.spellings.items()},
             "missing": self.missing,
+            "day_leads": self.day_leads,
             "decimal": self.decimal,
             "date_format": self.date_format,
             "settings": self.settings and asdict(self.settings),
@@ -71,6 +79,7 @@ class Definition:
             units=body["units"],
             spellings={column: Spelling(**each) for column, each in body["spellings"].items()},
             missing=tuple(body["missing"]),
+            day_leads=body["day_leads"],
             decimal=body["decimal"],
             date_format=body["date_format"],
             settings=body["settings"] and Settings(**body["settings"]),

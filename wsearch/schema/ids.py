@@ -1,6 +1,6 @@
 """Ids: where they come from, checking that they are unique, and finding their rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, NoReturn
 
@@ -14,6 +14,8 @@ from wsearch.schema.definition import Definition
 from wsearch.table.cells import Table
 from wsearch.table.readers.frames import from_frame
 from wsearch.table.values import as_text, label_of
+
+Id = Hashable  # A value of the id column, such as 42 or "A-7"
 
 
 class IdSource(NamedTuple):
@@ -86,13 +88,18 @@ def with_id_source(definition: Definition, source: IdSource, greatest: object) -
     return replace(definition, next_id=next_id, ids_are_labels=source.origin == "labels")
 
 
+def as_whole_numbers(ids: pd.Series) -> pd.Series:
+    """Whole numbers, if that is what the cells were before a program saved 42 as 42.0."""
+    text = as_text(ids).str.strip().str.removesuffix(".0")
+    whole = Table(text.to_frame("id")).typed("id", "text")
+    return ids if whole.dtype == "str" else whole.rename(ids.name)
+
+
 def _without_points(ids: pd.Series) -> pd.Series:
-    """Whole numbers, if that is what the ids were before a program saved 42 as 42.0."""
+    """As whole numbers, unless that would merge two ids, such as 1 and 1.0."""
     if ids.dtype != "str" or not ids.str.endswith(".0").any():
         return ids
-    if not ids.dropna().str.fullmatch(r"(0|[1-9][0-9]{0,14})(\.0)?").all():
-        return ids
-    whole = ids.str.removesuffix(".0").astype("Int64")
+    whole = as_whole_numbers(ids)
     return whole if whole.dropna().is_unique else ids
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from wsearch.common.errors import InputError
 from wsearch.common.names import Names, as_list, fold, listing, option, quoted
 from wsearch.schema.definition import Definition
 from wsearch.schema.ids import IdSource
+from wsearch.schema.options import Roles
 from wsearch.space.kinds import Category, Date, Kind, Number, Ordinal, parse_kind
 from wsearch.space.weights import amount
 from wsearch.table import inference, values
@@ -37,19 +38,8 @@ _RESULT_COLUMN = re.compile(
 SAMPLED_ROWS = 100_000
 
 
-@dataclass(frozen=True)
-class Wishes:
-    """The arguments of `build`."""
-
-    features: Sequence[str | int] | str | None = None
-    target: str | int | None = None
-    id: str | int | None = None
-    kinds: Mapping[Any, str] | None = None
-    scales: Mapping[Any, float] | None = None
-
-
 def assign_roles(
-    table: Table, wishes: Wishes, ids: IdSource, step: int = 1
+    table: Table, roles: Roles, ids: IdSource, step: int = 1
 ) -> tuple[Definition, pd.DataFrame]:
     """A definition with equal weights, and the typed records, to which no ids are added yet.
 
@@ -58,20 +48,23 @@ def assign_roles(
     _check_table(table)
     table = _with_blanks(table, ids.column)
     declared = [
-        parse_kind(str(name), text, table.names) for name, text in (wishes.kinds or {}).items()
+        parse_kind(str(name), text, table.names)
+        for name, text in (roles.get("kinds") or {}).items()
     ]
     kinds = {kind.name: kind for kind in declared}
-    target = None if wishes.target is None else table.names.find(wishes.target, "target")
-    chosen = _chosen(wishes.features, Names([*table.columns, *kinds]), target)
+    named = roles.get("target")
+    target = None if named is None else table.names.find(named, "target")
+    chosen = _chosen(roles.get("features"), Names([*table.columns, *kinds]), target)
     reads = {column: kind.reads for kind in declared for column in kind.columns}
 
+    identifiers = {ids.column, *filter(IDENTIFIER.fullmatch, table.columns)}
     columns, left_out = {}, {}
     for name in table.columns:
         if name in reads:
             columns[name] = table.typed(name, reads[name])
         elif name == target or name in (chosen or ()):
             columns[name] = _inferred(table, name)
-        elif name == ids.column or IDENTIFIER.fullmatch(name):
+        elif name in identifiers:
             left_out[name] = "an identifier" + ", but it repeats" * (name.lower() == "id")
             columns[name] = (
                 table.frame[name] if table.separator is None else table.typed(name, "text")
@@ -94,7 +87,7 @@ def assign_roles(
             )
     spellings = {}
     for name in table.columns:
-        if name not in columns or not left_out.get(name, "an identifier").startswith("an id"):
+        if name not in columns or (name in left_out and name not in identifiers):
             columns[name], spellings[name] = inference.kept(table, name)
         elif columns[name].dtype == table.frame[name].dtype:
             spellings[name] = Spelling(arrow_type=table.arrow_types.get(name))
@@ -111,8 +104,8 @@ def assign_roles(
         weights=(1.0,) * len(features),
         id=ids.column,
         target=None if target is None else _target_kind(typed, target, kinds.get(target)),
-        scales=_scales(wishes.scales or {}, features),
-        left_out=left_out if wishes.features is None else {},
+        scales=_scales(roles.get("scales") or {}, features),
+        left_out=left_out if roles.get("features") is None else {},
         reasons={name: reason for name, reason in reasons.items() if reason},
         units={column: unit for column, unit in units.items() if unit},
         spellings={name: each for name, each in spellings.items() if each != Spelling()},

@@ -1,6 +1,6 @@
 """A definition fitted to a table: all that is needed to read a query, and no rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from wsearch.common.arrays import Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import as_list, option
+from wsearch.engines.axes import Axes, AxisType
 from wsearch.engines.points import Points
 from wsearch.engines.searcher import Searcher
 from wsearch.schema.definition import Definition
@@ -19,7 +20,7 @@ from wsearch.space.features import fit_feature
 from wsearch.space.space import Space
 from wsearch.space.weights import Weights, resolve_weights
 from wsearch.table.cells import Table
-from wsearch.table.options import Reading, ReadOptions
+from wsearch.table.options import READING_KEYWORDS, ReadOptions
 from wsearch.table.values import plain
 
 
@@ -43,19 +44,24 @@ class Schema:
     def weights(self) -> Floats:
         return np.array(self.definition.weights)
 
+    @property
+    def named_weights(self) -> dict[str, float]:
+        return dict(zip(self.space.names, self.definition.weights, strict=True))
+
     @cached_property
     def _usual_reading(self) -> ReadOptions:
         return ReadOptions(
             date_format=self.definition.date_format,
             missing=self.definition.missing,
             usual_decimal=self.definition.decimal,
+            day_leads=tuple(self.definition.day_leads.items()),
             units=tuple(self.definition.units.items()),
         )
 
-    def reading(self, given: Reading, call: Callable[..., Any]) -> ReadOptions:
+    def reading(self, given: Mapping[str, object]) -> ReadOptions:
         """The options that settled the table's cells settle later ones too, unless overridden."""
         usual = self._usual_reading
-        return ReadOptions.given(given, call).over(usual) if given else usual
+        return usual if READING_KEYWORDS.isdisjoint(given) else ReadOptions.given(given).over(usual)
 
     @property
     def date_columns(self) -> list[str]:
@@ -91,8 +97,13 @@ class Schema:
             weights=tuple(resolved.tolist()), settings=settings and settings.reopened()
         )
 
+    @cached_property
+    def axes(self) -> Axes:
+        types = np.where(self.space.is_code, AxisType.CODE, AxisType.NUMBER)
+        return Axes(types, self.space.inverse_scales)
+
     def points(self, values: Floats) -> Points:
-        return Points(values, self.space.inverse_scales, self.space.n_numbers)
+        return Points(values, self.axes)
 
     def searcher(self, points: Points) -> Searcher:
         return Searcher(points, self.weights[self.space.owners])

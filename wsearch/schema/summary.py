@@ -7,7 +7,7 @@ import pandas as pd
 
 from wsearch.common.names import Names, counted, listing, option, quoted
 from wsearch.common.notices import notice_logger
-from wsearch.schema.roles import Wishes
+from wsearch.schema.options import Roles
 from wsearch.schema.schema import Schema
 from wsearch.schema.target import Target
 from wsearch.space.features import CategoryFeature, Feature, MeasuredFeature
@@ -63,12 +63,12 @@ def _describe(feature: Feature) -> dict[str, Any]:
     return line if any(feature.inverse_scales) else line | {"note": _CONSTANT}
 
 
-def report_choices(schema: Schema, wishes: Wishes) -> None:
+def report_choices(schema: Schema, roles: Roles) -> None:
     """What `build` decided on its own, and what looks as if it were not meant."""
     definition = schema.definition
     if target := schema.fitted_target:
         target.check_size()
-    if wishes.features is None:
+    if roles.get("features") is None:
         logger.warning("Features: %s.", listing(schema.space.names))
     for column, reason in definition.left_out.items():
         logger.warning("Left out %s: %s.", quoted(column), reason)
@@ -84,14 +84,14 @@ def report_choices(schema: Schema, wishes: Wishes) -> None:
             )
             logger.warning("%s, as %s. %s overrides this.", what, why, advice)
     if target:
-        _report_target(target, wishes)
+        _report_target(target, roles)
     for feature in schema.space.features:
         if not any(feature.inverse_scales):
             logger.warning("%s is %s.", quoted(feature.kind.name), _CONSTANT)
     report_strays(schema)
 
 
-def _report_target(target: Target, wishes: Wishes) -> None:
+def _report_target(target: Target, roles: Roles) -> None:
     name = quoted(target.name)
     if "NA" in target.labels:
         advice = option("missing", f"{target.name}=NA")
@@ -100,7 +100,7 @@ def _report_target(target: Target, wishes: Wishes) -> None:
             name,
             advice,
         )
-    is_declared = Names(map(str, wishes.kinds or ())).get(target.name)
+    is_declared = Names(map(str, roles.get("kinds") or ())).get(target.name)
     if (
         isinstance(target.feature, MeasuredFeature)
         and target.dtype.kind in "iu"

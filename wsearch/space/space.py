@@ -29,7 +29,7 @@ class Space:
         widths = [len(features[place].inverse_scales) for place in self._order]
         self.owners = np.repeat(self._order, widths)  # Each axis's feature
         self.inverse_scales = np.concatenate([features[p].inverse_scales for p in self._order])
-        self.n_numbers = len(self.owners) - sum(is_code)
+        self.is_code = np.array(is_code)[self.owners]  # For each axis
         self.blank = np.concatenate([features[place].blank for place in self._order])
         # Then an array of the features is already the matrix of axes.
         self.is_plain = all(type(f.kind) is Number and not f.n_blank for f in features)
@@ -85,6 +85,12 @@ class Space:
         if any(given) and not all(given):
             raise InputError(f"{quoted(feature.kind.name)} needs {listing(feature.kind.columns)}.")
         return given[0]
+
+    def levels(self, name: str) -> list[str]:
+        feature = self.features[self.places[self.lookup.find(name, "levels")]]
+        if isinstance(feature, CategoryFeature):
+            return list(feature.levels.values())
+        return list(feature.kind.arguments) if feature.kind.reads == "text" else []
 
     def outlying(self, values: Floats) -> Bools:
         """Which features of each row lie well outside everything stored."""

@@ -1,12 +1,13 @@
 """Priorities as users give them, to one weight for each feature."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from wsearch.common import limits
 from wsearch.common.arrays import Floats
@@ -14,7 +15,15 @@ from wsearch.common.errors import InputError
 from wsearch.common.names import listing, quoted
 from wsearch.space.space import Space
 
-Weights = Any  # A dict by name or position, or an array or frame with one row for each query
+# By name or position, or with one row for each query
+Weights: TypeAlias = (
+    Mapping[Any, float]
+    | Sequence[Mapping[Any, float]]
+    | pd.Series
+    | pd.DataFrame
+    | ArrayLike
+    | None
+)
 
 
 def resolve_weights(space: Space, given: Weights, usual: Floats, n_queries: int = 1) -> Floats:

@@ -28,6 +28,14 @@ class Saved:
 
     path: Path
     revision: str
+    segments: tuple[Segment, ...]  # The files there that hold the index's first rows
+
+    @property
+    def is_stale(self) -> bool:
+        return Folder(self.path).manifest().revision != self.revision
+
+    def without_segments(self) -> "Saved":
+        return Saved(self.path, self.revision, ())
 
 
 class Folder:
@@ -49,7 +57,7 @@ class Folder:
             return Manifest.from_bytes(file.read_bytes(), str(file))
 
     def saved(self, state: Manifest) -> Saved:
-        return Saved(self.path.resolve(), state.revision)
+        return Saved(self.path.resolve(), state.revision, state.segments)
 
     def read(self) -> tuple[Manifest, list[pd.DataFrame]]:
         """One whole state. Readers take no lock, so a read-only folder is fine."""
@@ -117,12 +125,12 @@ class Folder:
     def write(
         self,
         definition: dict[str, Any],
-        write_segments: Callable[[bool], Sequence[Segment]],
+        write_segments: Callable[["Folder", Sequence[Segment]], Sequence[Segment]],
         origin: Saved | None,
         *,
         overwrite: bool,
-    ) -> Manifest:
-        """`write_segments` is told whether the files of `origin` are here to be reused."""
+    ) -> Saved:
+        """`write_segments` is given the files of `origin`, if they are here to be reused."""
         self.check_writable(origin, overwrite=overwrite)  # Before leaving even a lock behind
         with reporting(f"save {self.path}"):
             self.path.mkdir(parents=True, exist_ok=True)
@@ -130,14 +138,14 @@ class Folder:
                 holds_origin = self.check_writable(origin, overwrite=overwrite)
                 try:
                     self._clear_leftovers()
-                    state = Manifest(
-                        secrets.token_hex(16), definition, tuple(write_segments(holds_origin))
-                    )
+                    reused = origin.segments if origin and holds_origin else ()
+                    files = tuple(write_segments(self.absolute(), reused))
+                    state = Manifest(secrets.token_hex(16), definition, files)
                     with replacing(self.path / manifest.NAME) as file:
                         file.write(state.to_bytes())
                 finally:
                     self._clear_leftovers()
-        return state
+        return self.saved(state)
 
     def write_segment(self, records: pd.DataFrame) -> Segment:
         name = segments.new_name()

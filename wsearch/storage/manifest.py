@@ -70,6 +70,7 @@ def _from_format_1(definition: dict[str, Any]) -> dict[str, Any]:
         "reasons": {},
         "missing": [],
         "units": {},
+        "day_leads": {},
         "spellings": {},
     }
 

@@ -5,7 +5,19 @@ import pandas as pd
 
 
 def example(n_rows: int = 5000, *, seed: int = 0) -> pd.DataFrame:
-    """Adults with id, sex, age (years), height (cm), weight (kg), smoker and systolic_bp (mmHg)."""
+    """Make a table of generated adults to try things on.
+
+    Args:
+        n_rows: How many people.
+        seed: The same seed always gives the same people.
+
+    Returns:
+        The columns id, sex, age (years), height (cm), weight (kg), smoker and systolic_bp (mmHg).
+
+    Example:
+        >>> wsearch.example(100).shape
+        (100, 7)
+    """
     rng = np.random.RandomState(seed)  # The legacy generator, whose numbers never change
     male = rng.rand(n_rows) < 0.49
     age = np.floor(18 + 68 * rng.beta(1.3, 1.9, n_rows))

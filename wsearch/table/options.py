@@ -1,27 +1,51 @@
 """The choices that settle how an ambiguous file is read."""
 
-import inspect
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict
 
-from wsearch.common.errors import InputError, KeywordError
-from wsearch.common.names import as_list, closest, option, quoted
+from wsearch.common.errors import InputError
+from wsearch.common.keywords import Keyword, keywords_of
+from wsearch.common.names import as_list, option, quoted
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_keyword = functools.partial(Keyword, over_http=False)
 
 
 class Reading(TypedDict, total=False):
     """The keyword arguments that every call that reads a table takes."""
 
-    encoding: str | None
-    decimal: str | None
-    date_format: str | None
-    skip_rows: int | None
-    header: bool | None
-    separator: str | None
-    missing: Sequence[str | float] | str | float | None
-    sheet: str | int | None
+    header: Annotated[
+        bool | None,
+        _keyword(
+            "denial",
+            "Without a header, the first line is a record. Columns are 0, 1 and so on.",
+            flags=("--no-header",),
+        ),
+    ]
+    separator: Annotated[
+        str | None, _keyword("text", "One character, tab, or space for any run of blanks.", "MARK")
+    ]
+    missing: Annotated[
+        Sequence[str | float] | str | float | None,
+        _keyword("texts", "Cells to read as blank, in all columns or in one.", "[NAME=]CELL"),
+    ]
+    sheet: Annotated[str | int | None, _keyword("text", "A sheet's name, or its number from 1.")]
+    skip_rows: Annotated[int | None, _keyword("whole", "The number of lines above the header.")]
+    encoding: Annotated[
+        str | None, _keyword("text", "Of a file that is not UTF-8, such as cp1252.")
+    ]
+    decimal: Annotated[str | None, _keyword("text", "The decimal mark, if it is unclear.", ".|,")]
+    date_format: Annotated[str | None, _keyword("text", "Such as %d/%m/%Y, if dates are unclear.")]
+
+
+READING_KEYWORDS = frozenset(keywords_of(Reading))
+
+
+def reading_in(options: Mapping[str, object]) -> dict[str, Any]:
+    """Those of a call's options that say how to read."""
+    return {name: options[name] for name in READING_KEYWORDS.intersection(options)}
 
 
 @dataclass(frozen=True)
@@ -41,14 +65,8 @@ class ReadOptions:
     keeps_places: bool | None = None  # Blank the rows that are no records, and do not drop them.
 
     @classmethod
-    def given(cls, keywords: Reading, call: Callable[..., Any]) -> "ReadOptions":
-        """The keyword arguments that `call` had no name for, checked."""
-        for name in keywords.keys() - Reading.__annotations__.keys():
-            known = {*inspect.signature(call).parameters, *Reading.__annotations__}
-            guess = closest(name, known - {"self", "reading"}, cutoff=0)
-            raise KeywordError(
-                f"{call.__name__}() has no keyword {quoted(name)}. Did you mean {quoted(guess)}?"
-            )
+    def given(cls, options: Mapping[str, object]) -> "ReadOptions":
+        keywords = reading_in(options)
         separator = keywords.get("separator")
         tidied: dict[str, Any] = {
             "separator": _SEPARATOR_NAMES.get(str(separator), separator),

@@ -5,13 +5,14 @@ import io
 import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Protocol, TypeAlias, TypeGuard
 
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from wsearch.common.errors import InputError
 from wsearch.table.cells import Table
@@ -22,16 +23,27 @@ from wsearch.table.readers.delimited import read_delimited
 from wsearch.table.readers.frames import from_array, from_frame, from_records
 from wsearch.table.readers.json_text import parse_json
 
-Source = Any  # A path, "-" for standard input, a frame, a list of dicts or a 2-D array
+
+class ArrowStream(Protocol):
+    """A table from Polars, pyarrow, DuckDB or the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Records = Sequence[Mapping[str, Any]]
+# A path of "-" is standard input.
+Source: TypeAlias = (
+    str | os.PathLike[str] | pd.DataFrame | ArrowStream | Records | ArrayLike | Table
+)
 
 _PARQUET_BATCH_ROWS = 65_536
 
 
-def is_path(source: object) -> bool:
+def is_path(source: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(source, str | os.PathLike)
 
 
-def _is_records(source: object) -> bool:
+def _is_records(source: object) -> TypeGuard[Records]:
     return isinstance(source, list) and bool(source) and all(isinstance(r, dict) for r in source)
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -128,19 +129,23 @@ def write_file(parts: Iterable[pd.DataFrame], path: Path) -> None:
         _WRITERS[path.suffix.lower()](parts, file)
 
 
-def as_written(frame: pd.DataFrame, spellings: Mapping[str, Spelling]) -> pd.DataFrame:
+def _as_written(frame: pd.DataFrame, spellings: Mapping[str, Spelling]) -> pd.DataFrame:
     """With stored numbers as the text that they came as, for a text file."""
     return frame.assign(**{name: each.as_text(frame[name]) for name, each in spellings.items()})
 
 
-def export(records: pd.DataFrame, spellings: Mapping[str, Spelling], path: Path) -> None:
+def export(
+    records: pd.DataFrame, spellings: Mapping[str, Spelling], to: str | Path | IO[bytes]
+) -> None:
     """Write stored records with each column as it came, as far as the format allows."""
-    if path.suffix.lower() == ".parquet":
+    if not isinstance(to, str | os.PathLike):
+        write_csv(in_parts(_as_written(records, spellings)), to)
+    elif (path := Path(to).expanduser()).suffix.lower() == ".parquet":
         with reporting(f"write {path}"), replacing(path) as file:
             write_parquet([records], file, spellings)
     else:
         is_text = path.suffix.lower() in (".csv", ".tsv")
-        write_file(in_parts(as_written(records, spellings) if is_text else records), path)
+        write_file(in_parts(_as_written(records, spellings) if is_text else records), path)
 
 
 def in_parts(frame: pd.DataFrame, size: int = 200_000) -> Iterator[pd.DataFrame]:

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wsearch.answers.predictions import predict
 from wsearch.common.arrays import Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import quoted
-from wsearch.index.searchable import Searchable
-from wsearch.query.request import query_cells
-from wsearch.rows.local import LocalRows, fitted_rows
-from wsearch.space.weights import Weights
+from wsearch.query.cells import query_cells
+from wsearch.query.options import EvaluateOptions
+from wsearch.rows.building import fitted_rows
+from wsearch.rows.local import LocalRows
 from wsearch.table.cells import Table
+from wsearch.table.read import Source, read_table
 from wsearch.validate.folds import Progress
 from wsearch.validate.tuning import retuned
 
@@ -24,10 +26,13 @@ _FEWEST_ROWS = 10
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`scores` has a row for wsearch, one for plain k-NN and one for a constant."""
+    """What `Index.evaluate` found.
 
-    index: Searchable  # Holds none of the test rows
-    training: LocalRows
+    `scores` has a row for wsearch, one for plain k-NN and one for a constant. `predictions` has a
+    row for each test row.
+    """
+
+    training: LocalRows  # Holds none of the test rows
     test: Table
     interval: float
 
@@ -40,13 +45,17 @@ class Evaluation:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         has_labels = bool(self.training.schema.target.labels)
-        return self.index.predict(self.test, interval=None if has_labels else self.interval)
+        return predict(
+            self.training, self.test, {"interval": None if has_labels else self.interval}
+        )
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         target = self.training.schema.target
-        equal = {name: float(weight > 0) for name, weight in self.index.weights.items()}
-        plain = self.index.predict(self.test, weights=equal, kernel="uniform")
+        equal = {
+            name: float(weight > 0) for name, weight in self.training.schema.named_weights.items()
+        }
+        plain = predict(self.training, self.test, {"weights": equal, "kernel": "uniform"})
         known = self.training.targets[~np.isnan(self.training.targets)]
         means = target.outcomes.vectors(known).mean(axis=0)
         if target.labels:
@@ -92,16 +101,16 @@ class Evaluation:
 
 def evaluate(
     rows: LocalRows,
-    test: Table | None,
-    weights: Weights,
-    interval: float,
+    source: Source | None,
+    options: EvaluateOptions,
     seed: int,
     progress: Progress | None,
 ) -> Evaluation:
-    schema = rows.schema
-    if test is None:
+    schema, weights, interval = rows.schema, options.get("weights"), options.get("interval")
+    if source is None:
         rows, test = _split(rows, seed, progress)
     else:
+        test = read_table(source, schema.reading(options))
         cells = query_cells(schema, test, (), test.options)
         assert isinstance(cells, Table)
         if schema.target.name not in cells.columns:
@@ -116,7 +125,7 @@ def evaluate(
         test = test.take(np.flatnonzero(~blank.all(axis=1)))
     if not len(test):
         raise InputError(f"No test row has a value for the target, {quoted(schema.target.name)}.")
-    return Evaluation(Searchable(rows), rows, test, interval)
+    return Evaluation(rows, test, 0.9 if interval is None else interval)
 
 
 def _split(rows: LocalRows, seed: int, progress: Progress | None) -> tuple[LocalRows, Table]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.options import EngineOptions
-from wsearch.predict.local import Plane, closeness, sq_radii
+from wsearch.predict.local_fit import Plane, closeness, sq_radii
 from wsearch.predict.neighbourhood import Neighbourhood
 from wsearch.predict.selection import LeaveOneOut
 from wsearch.predict.settings import Settings

@@ -74,7 +74,7 @@ def retuned(
             pinned=tuple(space.names[place] for place in pinned),
         )
     return rows, Tuning(
-        dict(zip(space.names, rows.schema.definition.weights, strict=True)),
+        rows.schema.named_weights,
         rows.schema.definition.settings,
         "log loss" if target.labels else "RMSE",
         errors[0],

@@ -12,10 +12,10 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 import wsearch
+from wsearch.answers.predictions import most_voters
 from wsearch.common.errors import InputError, WsearchError
 from wsearch.common.notices import collecting_notices
 from wsearch.index.index import Index
-from wsearch.predict.selection import KS
 from wsearch.table.write import to_records, write_csv
 from wsearch.web.bodies import PredictBody, QueryBody, Question, Refusal, Reply
 from wsearch.web.guard import Guard
@@ -66,21 +66,13 @@ def create_app(
     def query(body: QueryBody, format: Format = "json") -> Response:
         """`Index.query`, or `Index.like`."""
         index = served.current().index
-        body.check_size(body.k, len(index.columns))
-        arguments = _arguments(body)
-        if (like := arguments.pop("like")) is None:
-            return _reply(lambda: index.query(_queries(body), **arguments), format)
-        if body.queries is not None:
-            raise InputError("Give queries or like, not both.")
-        return _reply(lambda: index.like(like, **arguments), format)
+        return _reply(lambda: _neighbours(index, body), format)
 
     @app.post("/api/predict", response_model=Reply)
     def predict(body: PredictBody, format: Format = "json") -> Response:
         """`Index.predict`."""
         index = served.current().index
-        listed = (len(index) if body.bandwidth else KS[-1]) if body.explain or body.degree else 1
-        body.check_size(body.k or listed, len(index.columns) if body.explain else 1)
-        return _reply(lambda: index.predict(_queries(body), **_arguments(body)), format)
+        return _reply(lambda: _predictions(index, body), format)
 
     @app.post("/api/tune")
     def tune() -> Response:
@@ -100,8 +92,21 @@ def _queries(body: Question) -> Any:
     return body.queries
 
 
-def _arguments(body: Question) -> dict[str, Any]:
-    return {name: value for name, value in body if name != "queries"}
+def _neighbours(index: Index, body: Any) -> pd.DataFrame:
+    body.check_size(body.k, len(index.columns))
+    if body.like is None:
+        return index.query(_queries(body), **body.options())
+    if body.queries is not None:
+        raise InputError("Give queries or like, not both.")
+    return index.like(body.like, **body.options())
+
+
+def _predictions(index: Index, body: Any) -> pd.DataFrame:
+    n_listed = (
+        most_voters(len(index), body.options()) if body.explain or body.degree else body.k or 1
+    )
+    body.check_size(n_listed, len(index.columns) if body.explain else 1)
+    return index.predict(_queries(body), **body.options())
 
 
 def _reply(answer: Callable[[], pd.DataFrame], format: Format) -> Response:

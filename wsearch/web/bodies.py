@@ -1,10 +1,12 @@
-"""The JSON of requests and replies. Fields are the library's own parameters."""
+"""The JSON of requests and replies. A request's options are the library's own keywords."""
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from wsearch.common import limits
+from wsearch.common.keywords import Form, keywords_of
+from wsearch.query.options import PredictOptions, QueryOptions
 from wsearch.table.readers.json_text import check_json
 
 MOST_QUERIES = 1000
@@ -14,23 +16,31 @@ MOST_RESULT_CELLS = 2_000_000
 Value = bool | int | float | str | None
 Query = dict[str, Value]
 
+_TYPES: dict[Form, Any] = {
+    "text": str,
+    "number": float,
+    "whole": int,
+    "flag": bool,
+    "texts": Annotated[list[str], Field(max_length=50)] | str,
+    "names": list[str] | str,
+    "pairs": dict[str, float | str],
+    "amounts": dict[str, float] | list[dict[str, float]] | list[list[float]] | list[float],
+}
+
 
 class Question(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     queries: Query | list[Query] | None = Field(None, description="One query, or a batch.")
-    weights: dict[str, float] | list[dict[str, float]] | list[list[float]] | list[float] | None = (
-        None
-    )
-    where: Annotated[list[str], Field(max_length=50)] | str | None = None
-    same: list[str] | str | None = None
-    explain: bool = False
 
     @model_validator(mode="before")
     @classmethod
     def _holds_only_unicode(cls, body: Any) -> Any:
         check_json(body, "The body")
         return body
+
+    def options(self) -> dict[str, Any]:
+        return {name: value for name, value in self if name not in ("queries", "like")}
 
     def check_size(self, k: int, n_columns: int) -> None:
         asked = self.queries or getattr(self, "like", None)
@@ -40,21 +50,22 @@ class Question(BaseModel):
         limits.check("Cells in the reply", n_queries * k * n_columns, MOST_RESULT_CELLS)
 
 
-class QueryBody(Question):
-    like: int | str | list[int | str] | None = Field(
-        None, description="Ids, in place of `queries`."
-    )
-    columns: list[str] | str | None = None
-    k: int = 5
-    radius: float | None = None
+def _body(name: str, group: Any, **own_fields: Any) -> Any:
+    fields: dict[str, Any] = {
+        name: (_TYPES[keyword.form] | None, Field(None, description=keyword.help))
+        for name, keyword in keywords_of(group).items()
+        if keyword.over_http
+    }
+    return create_model(name, __base__=Question, **own_fields, **fields)
 
 
-class PredictBody(Question):
-    k: int | None = None
-    bandwidth: float | None = None
-    kernel: str | None = None
-    degree: int | None = None
-    interval: float | None = None
+QueryBody = _body(
+    "QueryBody",
+    QueryOptions,
+    like=(int | str | list[int | str] | None, Field(None, description="Ids, in place of queries.")),
+    k=(int, 5),
+)
+PredictBody = _body("PredictBody", PredictOptions)
 
 
 class Refusal(BaseModel):

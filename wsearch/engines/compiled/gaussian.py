@@ -3,10 +3,11 @@
 import numpy as np
 
 from wsearch.common.arrays import Floats
+from wsearch.engines.axes import axis_cost
 from wsearch.engines.compiled.jit import entry_point, inline
 from wsearch.engines.compiled.leaves import aligned, frozen
 from wsearch.engines.compiled.simd import WIDTH, Vector, full, greater, lesser, load, store, total
-from wsearch.engines.points import Batch, Points, axis_cost
+from wsearch.engines.points import Batch, Points
 from wsearch.engines.threads import run_in_chunks
 
 _BLOCK = 512  # Rows that all queries pass over while they are in the L1 cache
@@ -18,7 +19,7 @@ def gaussian_sums(
     """For each query, the points' `votes` summed with exp(-(D^2 - sq_nearest) / (2 h^2))."""
     columns = _in_blocks(np.column_stack([points.values, votes]))
     sums = np.zeros((batch.size, votes.shape[1]))
-    axes, rate = (points.inverse_scales, points.caps), 0.5 / bandwidth**2
+    axes, rate = (points.axes.inverse_scales, points.axes.caps), 0.5 / bandwidth**2
 
     def work(chunk: slice) -> None:
         some, values = frozen(batch.take(chunk)), aligned(2 * _BLOCK).view(np.float64)

@@ -13,7 +13,7 @@ import xxhash
 from numba.core import event
 from numba.extending import register_jitable
 
-from wsearch.engines.points import axis_cost
+from wsearch.engines.axes import axis_cost, code_cost, number_cost
 from wsearch.engines.ranking import rounding_slack, summing_error, widen
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -65,5 +65,5 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 
 event.register("numba:compile", _Announcer())
-for formula in (axis_cost, rounding_slack, summing_error, widen):
+for formula in (axis_cost, code_cost, number_cost, rounding_slack, summing_error, widen):
     inline(formula)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Floats, Floats32, Ints32
+from wsearch.engines.axes import code_cost, number_cost
 from wsearch.engines.compiled.jit import inline
 from wsearch.engines.compiled.simd import (
     LEAF_ROWS,
@@ -20,7 +21,6 @@ from wsearch.engines.compiled.simd import (
     full_leaf,
     load_leaf,
     prefetch,
-    where,
 )
 from wsearch.engines.points import Batch, Points
 
@@ -42,8 +42,13 @@ class Leaves(NamedTuple):
     @classmethod
     def of(cls, points: Points, coordinates: Floats32, positions: Ints32) -> "Leaves":
         extent = float(max(coordinates.max(), -coordinates.min()))
-        exact = _read_only(points.values), points.inverse_scales, points.caps, points.centre
-        return cls(coordinates, positions, extent, *exact, points.n_numbers)
+        exact = (
+            _read_only(points.values),
+            points.axes.inverse_scales,
+            points.axes.caps,
+            points.centre,
+        )
+        return cls(coordinates, positions, extent, *exact, points.axes.n_numbers)
 
 
 def _read_only(array: Floats) -> Floats:
@@ -77,7 +82,7 @@ def leaf_sq_distances(
     sq_distances = leaf_mismatches(leaves, leaf, queries, weights, slot)
     for axis in range(leaves.n_numbers):
         gap = load_leaf(leaves.coordinates, (leaf, axis, 0)) - queries[slot, axis]
-        sq_distances = sq_distances + gap * weights[slot, axis] * gap
+        sq_distances = sq_distances + number_cost(gap, weights[slot, axis])
     return sq_distances
 
 
@@ -88,8 +93,8 @@ def leaf_mismatches(
     """The part of D^2 that comes from the code axes."""
     costs = full_leaf(np.float32(0))
     for axis in range(max(leaves.n_numbers, 0), queries.shape[1]):
-        differs = load_leaf(leaves.coordinates, (leaf, axis, 0)) != queries[slot, axis]
-        costs = where(differs, costs + weights[slot, axis], costs)
+        gap = load_leaf(leaves.coordinates, (leaf, axis, 0)) - queries[slot, axis]
+        costs = costs + code_cost(gap, weights[slot, axis])
     return costs
 
 

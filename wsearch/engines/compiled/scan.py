@@ -11,9 +11,9 @@ from wsearch.engines.compiled.leaves import Leaves, allocate_leaves, frozen, lea
 from wsearch.engines.compiled.screen import Screen, sift, take_limit, take_query
 from wsearch.engines.compiled.shortlist import Shortlists, finish, measure, offer, shortlists, start
 from wsearch.engines.compiled.simd import LEAF_ROWS
-from wsearch.engines.costs import FEWEST_SCREENED, scan_query_seconds
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.threads import run_in_chunks
+from wsearch.engines.timing import FEWEST_SCREENED, scan_query_seconds
 
 _TILE = 128
 _LEAVES_AT_ONCE = 32
@@ -38,7 +38,7 @@ class Scan:
 
         def work(chunk: slice) -> None:
             lists = shortlists(min(_TILE, chunk.stop - chunk.start), n_axes, k)
-            screen = Screen.allocate(len(lists.states), self.points.n_numbers)
+            screen = Screen.allocate(len(lists.states), self.points.axes.n_numbers)
             _scan(self.leaves, frozen(batch), chunk.start, chunk.stop, lists, screen, found)
 
         each = scan_query_seconds(self.points, batch, k)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Floats, Floats32, Ints32
+from wsearch.engines.axes import axis_cost
 from wsearch.engines.compiled.jit import inline, outline
 from wsearch.engines.compiled.leaves import Leaves
 from wsearch.engines.compiled.simd import (
@@ -35,7 +36,7 @@ from wsearch.engines.compiled.simd import (
     where,
 )
 from wsearch.engines.compiled.sorting import sort_pairs
-from wsearch.engines.points import FLOAT32_SAFE, Batch, Neighbours, axis_cost
+from wsearch.engines.points import FLOAT32_SAFE, Batch, Neighbours
 from wsearch.engines.ranking import rounding_slack, widen
 
 LANE_NUMBERS = np.arange(WIDTH, dtype=np.int32)

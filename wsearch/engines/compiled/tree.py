@@ -6,6 +6,7 @@ Weights enter the bounds and the leaf scans, not the tree, so each query can bri
 import numpy as np
 
 from wsearch.common.arrays import Floats, Ints, Ints32
+from wsearch.engines.axes import code_cost, number_cost
 from wsearch.engines.compiled.jit import entry_point, inline, signed
 from wsearch.engines.compiled.leaves import Leaves, frozen, leaf_sq_distances, prefetch_axes
 from wsearch.engines.compiled.shortlist import (
@@ -32,9 +33,9 @@ from wsearch.engines.compiled.simd import (
     where,
 )
 from wsearch.engines.compiled.tree_build import MAX_DEPTH, Nodes, build_tree
-from wsearch.engines.costs import tree_query_seconds
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.threads import run_in_chunks
+from wsearch.engines.timing import tree_query_seconds
 
 _TILE = 4
 _VISITED = np.int32(np.iinfo(np.int32).max)
@@ -98,9 +99,10 @@ def _child_keys(nodes: Nodes, node: int, n_numbers: int, lists: Shortlists, slot
         query = full(lists.queries[slot, axis])
         low, high = load(nodes.boxes, (node, axis, 0, 0)), load(nodes.boxes, (node, axis, 1, 0))
         gap = lesser(greater(query, low), high) - query
-        if axis >= n_numbers:
-            gap = lesser(gap * gap, 1)
-        bounds = bounds + gap * lists.weights[slot, axis] * gap
+        if axis < n_numbers:
+            bounds = bounds + number_cost(gap, lists.weights[slot, axis])
+        else:
+            bounds = bounds + code_cost(gap, lists.weights[slot, axis])
     keys = (bit_patterns(bounds) & ~_CHILD_BITS) | load(LANE_NUMBERS, (0,))
     return where(load(nodes.children, (node, 0)) != 0, keys, _VISITED)
 

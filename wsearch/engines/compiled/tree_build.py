@@ -61,7 +61,7 @@ def build_tree(points: Points, weights: Floats) -> tuple[Nodes, Leaves]:
     positions = columns[-1].view(np.int32)
     positions[:n_rows] = np.arange(n_rows, dtype=np.int32)
     spare = aligned(n_rows + LEAF_ROWS)
-    work = _Work(columns, spare, weights * points.step_costs, points.n_numbers)
+    work = _Work(columns, spare, weights * points.axes.step_costs, points.axes.n_numbers)
 
     levels: list[Ints32] = []
     stretches = np.array([[0, n_rows]], np.int32)

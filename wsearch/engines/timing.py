@@ -25,7 +25,7 @@ def flat_query_seconds(points: Points, k: int) -> float:
 
 def _flat_width(points: Points) -> int:
     """FAISS needs several one-hot axes for each code axis."""
-    return points.n_numbers + 5 * (points.n_axes - points.n_numbers)
+    return points.axes.n_numbers + 5 * (points.n_axes - points.axes.n_numbers)
 
 
 def scan_build_seconds(points: Points) -> float:
@@ -33,7 +33,9 @@ def scan_build_seconds(points: Points) -> float:
 
 
 def scan_query_seconds(points: Points, batch: Batch, k: int) -> float:
-    screened = points.n_numbers if len(batch.weights) == 1 and batch.size >= FEWEST_SCREENED else 0
+    screened = (
+        points.axes.n_numbers if len(batch.weights) == 1 and batch.size >= FEWEST_SCREENED else 0
+    )
     arithmetic = 1.6e-10 + screened * 1.6e-11 + (points.n_axes - screened) * 5.2e-11
     fetching = points.n_axes * 1e-10 / batch.size
     return len(points) * (arithmetic + fetching) + _ranking_seconds(points.n_axes, k) * 5

@@ -1,0 +1,95 @@
+"""What a search or a prediction can ask for. A new option is one field here.
+
+The command line reads this module for `--help`, so it must import nothing heavy.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, TypedDict
+
+from wsearch.common.keywords import Keyword
+from wsearch.table.options import Reading
+
+if TYPE_CHECKING:
+    from wsearch.query.row_filter import Where
+    from wsearch.space.weights import Weights
+
+Names = Sequence[str] | str | None
+
+
+class Weighting(TypedDict, total=False):
+    weights: Annotated[
+        "Weights",
+        Keyword(
+            "amounts",
+            "Priorities, each of which multiplies a feature's squared difference.",
+            "NAME=W",
+            ("--weights", "-w"),
+            in_python="A dict by name or position, or an array or frame with a row for each query.",
+        ),
+    ]
+
+
+class Matching(Weighting, Reading, total=False):
+    """Which rows count as near. Every search and prediction takes these."""
+
+    where: Annotated[
+        "Where",
+        Keyword(
+            "texts",
+            "Conditions that a row must meet, such as 'age>=40' or 'origin in JFK,LGA'.",
+            "CONDITION",
+            in_python="Also a boolean mask over the stored rows.",
+        ),
+    ]
+    same: Annotated[
+        Names, Keyword("names", "Columns in which a row must share the query's value.", "COLUMN")
+    ]
+    engine: Annotated[
+        str | None,
+        Keyword("text", "auto, faiss, tree, scan, or the approximate ivf.", over_http=False),
+    ]
+    recall: Annotated[
+        float | None,
+        Keyword(
+            "number", "The share of true neighbours that ivf must find: 0.99.", over_http=False
+        ),
+    ]
+    threads: Annotated[int | None, Keyword("whole", "By default, all cores.", over_http=False)]
+
+
+class SearchOptions(Matching, total=False):
+    radius: Annotated[float | None, Keyword("number", "The largest distance to return.")]
+
+
+class QueryOptions(SearchOptions, total=False):
+    columns: Annotated[
+        Names, Keyword("names", "The stored columns to return. By default, all.", "A,B")
+    ]
+    explain: Annotated[bool, Keyword("flag", "Add each feature's share of the squared distance.")]
+
+
+class Scoring(TypedDict, total=False):
+    interval: Annotated[
+        float | None, Keyword("number", "The level of the prediction interval, such as 0.9.")
+    ]
+
+
+class PredictOptions(Matching, Scoring, total=False):
+    k: Annotated[
+        int | None,
+        Keyword("whole", "How many neighbours vote. Ties vote too.", flags=("-k", "--k")),
+    ]
+    bandwidth: Annotated[
+        float | None, Keyword("number", "In units of distance. With no k, every row votes.")
+    ]
+    kernel: Annotated[str | None, Keyword("text", "gaussian, epanechnikov, tricube or uniform.")]
+    degree: Annotated[
+        int | None, Keyword("whole", "0 for a weighted mean, 1 for a local linear fit.")
+    ]
+    explain: Annotated[
+        bool, Keyword("flag", "List the neighbours that vote, with their influence.")
+    ]
+
+
+class EvaluateOptions(Weighting, Scoring, Reading, total=False):
+    """What `evaluate` takes."""

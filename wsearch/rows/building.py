@@ -1,0 +1,55 @@
+"""Stored rows from a user's table, or from a saved folder."""
+
+import functools
+
+import pandas as pd
+
+from wsearch.common.notices import notice_logger
+from wsearch.rows.local import LocalRows
+from wsearch.schema import ids
+from wsearch.schema.definition import Definition
+from wsearch.schema.options import BuildOptions
+from wsearch.schema.roles import assign_roles
+from wsearch.schema.schema import Schema
+from wsearch.schema.summary import report_choices
+from wsearch.storage.folder import Folder, Saved
+from wsearch.table.cells import Table
+from wsearch.table.options import ReadOptions
+from wsearch.table.read import Source, is_path, read_table
+from wsearch.table.readers.frames import detached
+
+logger = notice_logger(__name__)
+
+
+def built_rows(table: Source, options: BuildOptions) -> LocalRows:
+    source, named_id = read_table(table, ReadOptions.given(options)), options.get("id")
+    id_source = ids.choose_id(source, named_id, functools.partial(ids.can_serve_as_ids, source))
+    definition, records = assign_roles(source, options, id_source)
+    records = ids.with_ids(source.with_frame(records), id_source)
+    typed = source.with_frame(records if is_path(table) else detached(records))
+    if named_id is not None:
+        ids.check_unique(typed, definition.id)
+    if id_source.origin != "column":
+        definition = ids.with_id_source(definition, id_source, records[definition.id].max())
+    rows = fitted_rows(definition, typed)
+    if definition.numbers_its_rows and ids.has_own_labels(source):
+        logger.warning("Ids are row numbers from 0, not the DataFrame's labels.")
+    labels = records.index if source.separator is None else None  # A file's are line numbers.
+    schema = rows.schema.weighted(options.get("weights"))
+    report_choices(schema, options)
+    return LocalRows(schema, rows.table, labels)
+
+
+def loaded_rows(folder: Folder) -> tuple[LocalRows, Saved]:
+    state, parts = folder.read()
+    records = Table(pd.concat(parts) if len(parts) > 1 else parts[0])
+    return fitted_rows(Definition.from_json(state.definition), records), folder.saved(state)
+
+
+def fitted_rows(definition: Definition, table: Table) -> LocalRows:
+    """Fit on `table`, whose errors name the user's lines, and store its rows renumbered."""
+    records = Table(table.frame.reset_index(drop=True))
+    schema = Schema.fit(
+        definition, Table(records.frame.iloc[:0].copy()), lambda function: [function(table)]
+    )
+    return LocalRows(schema, records)

@@ -1,0 +1,59 @@
+"""What `build` can be told. The command line reads this module, so it imports nothing heavy."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
+
+from wsearch.common.keywords import Keyword
+from wsearch.table.options import Reading
+
+if TYPE_CHECKING:
+    from wsearch.space.weights import Weights
+
+
+class Roles(TypedDict, total=False):
+    """What each column is for."""
+
+    features: Annotated[
+        Sequence[str | int] | str | None,
+        Keyword("names", "A table's columns to compare. By default, all usable ones.", "A,B"),
+    ]
+    target: Annotated[str | int | None, Keyword("text", "A table's column to predict.", "COLUMN")]
+    id: Annotated[
+        str | int | None, Keyword("text", "A table's column that names its rows.", "COLUMN")
+    ]
+    kinds: Annotated[
+        Mapping[Any, str] | None,
+        Keyword(
+            "pairs",
+            "Column kinds: number, date, category, log, ordinal:a,b,c, cyclic:24 or geo:lat,lon.",
+            "NAME=KIND",
+            ("--kind",),
+        ),
+    ]
+    scales: Annotated[
+        Mapping[Any, float] | None,
+        Keyword(
+            "amounts",
+            "Tolerances in a column's own units, in place of its standard deviation.",
+            "NAME=S",
+            ("--scale",),
+        ),
+    ]
+
+
+class BuildOptions(Roles, Reading, total=False):
+    weights: Annotated[
+        "Weights",
+        Keyword(
+            "amounts", "The features' priorities: 1 unless named.", "NAME=W", ("--weights", "-w")
+        ),
+    ]
+
+
+def for_one_query(roles: Roles, query: Mapping[str, Any], weights: Mapping[str, Any]) -> Roles:
+    """Roles that compare only the columns that a query and its weights name, if that is safe."""
+    spans_columns = any("geo" in str(kind) for kind in (roles.get("kinds") or {}).values())
+    by_position = any(name.isdecimal() for name in weights)
+    if not query or roles.get("features") or spans_columns or by_position:
+        return roles
+    return {**roles, "features": [*query, *weights]}
