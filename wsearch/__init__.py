@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from wsearch.common.errors import InputError, MissingExtraError, StorageError, WsearchError
 
 if TYPE_CHECKING:
+    from wsearch.index.compiling import compile
     from wsearch.index.index import Index, build, edit, load
     from wsearch.table.example import example
 
@@ -21,10 +22,12 @@ __all__ = [
     "StorageError",
     "WsearchError",
     "build",
+    "compile",
     "edit",
     "example",
     "load",
 ]
+_HOMES = {"example": "wsearch.table.example", "compile": "wsearch.index.compiling"}
 
 
 def __getattr__(name: str) -> Any:
@@ -33,8 +36,6 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"wsearch.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'wsearch' has no attribute {name!r}")
-    module = importlib.import_module(
-        "wsearch.table.example" if name == "example" else "wsearch.index.index"
-    )
+    module = importlib.import_module(_HOMES.get(name, "wsearch.index.index"))
     globals()[name] = getattr(module, name)
     return globals()[name]

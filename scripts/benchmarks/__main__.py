@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 NAMES = [
+    "cold",
     "search",
     "shapes",
     "features",

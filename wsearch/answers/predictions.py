@@ -15,6 +15,7 @@ from wsearch.common.errors import InputError
 from wsearch.common.names import quoted
 from wsearch.common.notices import notice_logger
 from wsearch.engines.options import EngineOptions
+from wsearch.engines.planner import SMALL_BATCH
 from wsearch.engines.points import Batch, lower_recall
 from wsearch.predict.model import Evidence, Model
 from wsearch.predict.selection import KS
@@ -70,7 +71,8 @@ def predict(rows: Rows, queries: Queries, given: PredictOptions) -> pd.DataFrame
         given.get("kernel"), given.get("k"), given.get("bandwidth"), given.get("degree")
     )
     request = read_request(rows.schema, rows.row_labels, queries, given)
-    level, explain, options = given.get("interval"), given.get("explain"), request.engine
+    level, explain = given.get("interval"), given.get("explain")
+    options = replace(request.engine, is_one_off=request.batch.size < SMALL_BATCH)
     target, n = rows.schema.target, request.batch.size
     _check_level(level, target.name, has_labels=bool(target.labels))
     limits.check("Cells in the result", n * target.outcomes.width, limits.RESULT_CELLS)

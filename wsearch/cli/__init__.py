@@ -10,7 +10,13 @@ from typing import Annotated, NoReturn
 import typer
 
 import wsearch
-from wsearch.cli import index_commands, query_commands, serve_command, tuning_commands
+from wsearch.cli import (
+    compile_command,
+    index_commands,
+    query_commands,
+    serve_command,
+    tuning_commands,
+)
 from wsearch.cli.keywords import with_keywords
 from wsearch.cli.stderr import Notices, say
 
@@ -34,6 +40,7 @@ for command in (
     index_commands.add,
     index_commands.remove,
     index_commands.export,
+    compile_command.compile,
 ):
     app.command()(with_keywords(command))
 

@@ -19,6 +19,10 @@ class StorageError(WsearchError):
     """A file or index that cannot be read or written."""
 
 
+class CompileError(WsearchError):
+    """The search loops cannot be compiled here."""
+
+
 class MissingExtraError(WsearchError, ImportError):
     """A feature whose optional dependencies are not installed."""
 

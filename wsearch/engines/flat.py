@@ -29,7 +29,8 @@ def one_openmp_thread() -> Iterator[None]:
     try:
         yield
     finally:
-        faiss.omp_set_num_threads(before)
+        if before != 1:  # With MSVC the setting is the process's, and 1 may be another search's.
+            faiss.omp_set_num_threads(before)
 
 
 class _Built(NamedTuple):

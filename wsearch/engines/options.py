@@ -15,6 +15,9 @@ class EngineOptions:
     engine: str = "auto"
     threads: int = _CORES
     recall: float = 0.99
+    is_one_off: bool = (
+        False  # Whether these searches serve one query, which must not wait to compile
+    )
 
     @classmethod
     def checked(

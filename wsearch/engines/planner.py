@@ -1,31 +1,31 @@
-"""The one place that chooses an engine, and builds it when it is first needed.
+"""The one place that chooses an engine, and imports and builds it when it is first needed.
 
-Building is rent-or-buy: a slower engine that is ready serves until the time spent on it would
-have paid for a faster one. So one query never waits for Numba, and a loop soon gets the tree.
+Building is rent-or-buy: a slower engine serves until the time spent on it would have paid for a
+faster one. The choice depends only on these rows, this batch and what was asked of these rows.
 """
 
 import logging
 import math
-import sys
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from wsearch.common.arrays import Floats
 from wsearch.engines import timing
-from wsearch.engines.flat import Flat
-from wsearch.engines.ivf import FEWEST_ROWS, Ivf
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, Neighbours, Points
 
 if TYPE_CHECKING:
-    from wsearch.engines.compiled.tree import Tree
+    from wsearch.engines.flat import Flat
+    from wsearch.engines.ivf import Ivf
+    from wsearch.engines.tree import Tree
 
 logger = logging.getLogger(__name__)
 
 SMALL_BATCH = 64  # Below this, planning with care costs more than it saves.
-_PATIENCE = 4  # Small jobs must lose this many Numba starts, as the first start also compiles.
+_TRIFLE_SECONDS = 0.005  # Small batches stay with FAISS until they have taken this long...
+PATIENCE_SECONDS = 2.0  # ...or this long, if the loops would have to be compiled first.
 _ALWAYS_PRUNES = 8  # Axes. A wider tree prunes only if the columns are correlated.
 _SIMILAR_WEIGHTS = 8  # A tree suits weights whose ratios to its own span less than this.
 
@@ -35,89 +35,99 @@ class Engine(Protocol):
         """The exact k nearest points to each query. k is at most the number of points."""
 
 
-def _start_seconds() -> float:
-    return 0.0 if "wsearch.engines.compiled.jit" in sys.modules else timing.NUMBA_START
+def is_loaded(engine: str, *, may_compile: bool) -> bool:
+    """Load an engine's compiled loops, if that can be done."""
+    from wsearch.engines.native import loader
 
-
-def repays_numba(seconds: float) -> bool:
-    """Whether a job that takes NumPy this long is better done by a compiled loop."""
-    return seconds > _start_seconds() + timing.FLAT_CALL
+    return loader.load(*loader.MODULES[engine], may_compile=may_compile)
 
 
 class Planner:
-    _rent_without_numba: ClassVar[float] = 0.0  # By the whole process, which imports it only once
-
     def __init__(self, points: Points, usual_weights: Floats) -> None:
         self.points = points
         self._usual_weights = usual_weights
-        self._flat = Flat(points)
         self._trees: list[Tree] = []
         self._ivf: Ivf | None = None
-        self._rent = 0.0
-        self._small_batch_choice: tuple[str, str] | None = None
+        self._rent = 0.0  # Seconds spent on an engine that a better one would have saved
+        self._for_small_batches: tuple[Engine, str] | None = None
 
     def search(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         if options.engine == "ivf":
             return self._approximate(batch, k, options)
-        name, reason = options.engine, "asked for"
-        if name == "auto":
-            name, reason = self._choose(batch, k)
-        logger.info("Engine: %s (%s).", name, reason)
-        engine: Engine = (
-            self._tree(batch, k) if name == "tree" else self._scan if name == "scan" else self._flat
-        )
+        settled = self._for_small_batches
+        if settled and options.engine == "auto" and batch.size < SMALL_BATCH:
+            engine, choice = settled
+        else:
+            name, reason = self._choose(batch, k, options)
+            engine = self._tree(batch, k) if name == "tree" else getattr(self, f"_{name}")
+            choice = f"{name} ({reason})"
+        logger.info("Engine: %s.", choice)
         return engine.search(batch, k, options.threads)
 
-    def _choose(self, batch: Batch, k: int) -> tuple[str, str]:
-        if batch.size < SMALL_BATCH and self._small_batch_choice:
-            return self._small_batch_choice
+    def _choose(self, batch: Batch, k: int, options: EngineOptions) -> tuple[str, str]:
+        """The name of an engine whose loops are loaded, and the reason for it."""
+        if (asked := options.engine) != "auto":
+            is_ready = asked == "faiss" or is_loaded(asked, may_compile=True)
+            return (asked, "asked for") if is_ready else ("faiss", "the loops cannot be loaded")
+        flat = batch.size * timing.flat_query_seconds(self.points, k) + timing.FLAT_CALL
+        if not ("_faiss" in vars(self) and self._faiss.is_ready_for(batch)):
+            flat += len(batch.weights) * timing.flat_build_seconds(self.points)
+        is_small, is_first = batch.size < SMALL_BATCH, not (self._rent or self._trees)
+        reason = "too small a job to repay setting up a compiled engine"
+        if not (
+            is_small and ((is_first and batch.size == 1) or flat + self._rent < _TRIFLE_SECONDS)
+        ):
+            may_compile = (
+                not (is_small or options.is_one_off) or flat + self._rent > PATIENCE_SECONDS
+            )
+            if choice := self._choose_compiled(batch, k, may_compile=may_compile):
+                return choice
+            reason = "the loops are not compiled"
+        self._rent += flat
+        return "faiss", reason
+
+    def _choose_compiled(
+        self, batch: Batch, k: int, *, may_compile: bool
+    ) -> tuple[str, str] | None:
         points = self.points
-        flat = batch.size * timing.flat_query_seconds(points, k) + timing.FLAT_CALL
-        if not self._flat.is_ready_for(batch):
-            flat += len(batch.weights) * timing.flat_build_seconds(points)
         scan = batch.size * timing.scan_query_seconds(points, batch, k)
         scan += 0 if "_scan" in vars(self) else timing.scan_build_seconds(points)
         tree_build = 0 if self._trees else timing.tree_build_seconds(points)
-        start = _start_seconds()
-        rent = Planner._rent_without_numba / _PATIENCE if start else self._rent
-
-        one_off = batch.size == 1 and self._rent == 0 and not self._trees
-        if one_off or flat + rent < start + min(scan, tree_build):
-            self._rent += flat
-            Planner._rent_without_numba += flat
-            return "faiss", "too small a job to repay setting up a compiled engine"
         if scan + self._rent < tree_build:
             self._rent += scan
-            return "scan", "too small a job to repay building a tree"
-
-        choice = "tree", "it skips most rows"
+            choice = "scan", "too small a job to repay building a tree"
+            return choice if is_loaded("scan", may_compile=may_compile) else None
+        if not is_loaded("tree", may_compile=may_compile):
+            return None
         if points.n_axes > _ALWAYS_PRUNES:
             tree = batch.size * self._estimate_tree(batch, k)
-            if tree + max(tree_build - self._rent, 0) > scan:
+            if tree + max(tree_build - self._rent, 0) > scan and is_loaded(
+                "scan", may_compile=may_compile
+            ):
                 self._rent += max(scan - tree, 0)
-                choice = "scan", f"a tree skips too few rows on these {points.n_axes} axes"
-        if batch.size < SMALL_BATCH or choice[0] == "tree":
-            self._small_batch_choice = choice
-        return choice
+                reason = f"a tree skips too few rows on these {points.n_axes} axes"
+                if batch.size < SMALL_BATCH:
+                    self._for_small_batches = self._scan, f"scan ({reason})"
+                return "scan", reason
+        reason = "it skips most rows"
+        self._tree(batch, k)
+        self._for_small_batches = self._trees[0], f"tree ({reason})"
+        return "tree", reason
 
     def _estimate_tree(self, batch: Batch, k: int) -> float:
         """Seconds a query, from the tree if it is built and else from one over a sample."""
-        from wsearch.engines.compiled.tree import Tree
+        from wsearch.engines.tree import Tree
 
         if self._trees or len(self.points) < 20_000:
-            return self._seconds_on(self._tree(batch, k), batch, k)
+            return self._tree(batch, k).seconds_each(batch, k)
         every = min(16, len(self.points) // 5000)
         sample = self.points.take(np.arange(0, len(self.points), every))
         tree = Tree(sample, self._shape_for(batch))
         n_leaves, *leaf_shape = tree.leaves.coordinates.shape
         # Visits grow as a power of the size: near 0 when pruning works, near 1 when it fails.
-        n_visited = tree.probe(batch, min(k, len(sample)))
+        n_visited = max(tree.probe(batch, min(k, len(sample))), 1)
         n_visited *= every ** (math.log(n_visited) / math.log(n_leaves)) ** 4
         return timing.tree_query_seconds(n_visited, (n_leaves * every, *leaf_shape), k)
-
-    @staticmethod
-    def _seconds_on(tree: "Tree", batch: Batch, k: int) -> float:
-        return timing.tree_query_seconds(tree.probe(batch, k), tree.leaves.coordinates.shape, k)
 
     def _shape_for(self, batch: Batch) -> Floats:
         """The weights to build a tree for. A few queries say little about those to come."""
@@ -128,31 +138,37 @@ class Planner:
 
     def _tree(self, batch: Batch, k: int) -> "Tree":
         """The first tree, or a second if this batch's weights are unlike its and repay one."""
+        from wsearch.engines.tree import Tree
+
         trees = self._trees
         if trees and batch.size < SMALL_BATCH:
             return trees[0]
-        from wsearch.engines.compiled.tree import Tree
-
         shape = self._shape_for(batch)
         for tree in trees:
             if np.ptp(np.log(shape) - np.log(tree.weights)) < math.log(_SIMILAR_WEIGHTS):
                 return tree
-        if trees:
-            seconds = batch.size * self._seconds_on(trees[0], batch, k)
-            if seconds < 2 * timing.tree_build_seconds(self.points):
-                return trees[0]
+        build = timing.tree_build_seconds(self.points)
+        if trees and batch.size * trees[0].seconds_each(batch, k) < 2 * build:
+            return trees[0]
         tree = Tree(self.points, shape)
         self._trees = [*trees[:1], tree]
         return tree
 
     @cached_property
     def _scan(self) -> Engine:
-        from wsearch.engines.compiled.scan import Scan
+        from wsearch.engines.scan import Scan
 
         return Scan(self.points)
 
+    @cached_property
+    def _faiss(self) -> "Flat":
+        from wsearch.engines.flat import Flat
+
+        return Flat(self.points)
+
     def _approximate(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         """IVF for the commonest weights in the batch. Queries with others are answered exactly."""
+        from wsearch.engines.ivf import FEWEST_ROWS, Ivf
 
         def exact(some: Batch, k: int) -> Neighbours:
             return self.search(some, k, EngineOptions(threads=options.threads))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,8 @@ _BLOCK_CELLS = 1 << 16  # Temporaries of this size stay in the L2 cache.
 class Batch(NamedTuple):
     """Encoded queries with their weights. Both arrays are C-contiguous."""
 
-    queries: Floats  # (n_queries, n_axes)
-    weights: Floats  # (n_queries, n_axes), or (1, n_axes) when all queries share them
+    queries: Annotated[Floats, 2]  # (n_queries, n_axes)
+    weights: Annotated[Floats, 2]  # The same, or (1, n_axes) when all queries share them
 
     @property
     def size(self) -> int:
@@ -44,8 +44,8 @@ class Batch(NamedTuple):
 
 
 class _Arrays(NamedTuple):
-    distances: Floats  # (n_queries, k)
-    positions: Ints  # (n_queries, k)
+    distances: Annotated[Floats, 2]  # (n_queries, k)
+    positions: Annotated[Ints, 2]  # (n_queries, k)
 
 
 class Neighbours(_Arrays):

@@ -8,7 +8,6 @@ import math
 
 from wsearch.engines.points import Batch, Points
 
-NUMBA_START = 0.5  # Importing Numba and loading the cached loops
 FLAT_CALL = 1.5e-4  # The NumPy work around any FAISS search
 FEWEST_SCREENED = 4  # Fewer queries do not repay preparing each leaf for the scan's screen.
 _CACHED_CELLS = 1_000_000  # Float32 cells that stay in the caches

@@ -3,12 +3,13 @@
 import numpy as np
 
 from wsearch.common.arrays import Floats
-from wsearch.engines.planner import repays_numba
+from wsearch.engines.planner import PATIENCE_SECONDS, is_loaded
 from wsearch.engines.points import Batch, Points
 from wsearch.predict.kernels import kernel_values
 
 _ROWS, _QUERIES = 2048, 16  # A block of this size stays in the L2 cache.
 _SECONDS_A_CELL = 2e-9
+_LOADING_SECONDS = 0.005
 
 
 def sum_over_rows(
@@ -21,8 +22,10 @@ def sum_over_rows(
     threads: int,
 ) -> Floats:
     """`votes`, one row for each point, summed with each query's kernel values."""
-    if kernel == "gaussian" and repays_numba(batch.size * points.values.size * _SECONDS_A_CELL):
-        from wsearch.engines.compiled.gaussian import gaussian_sums
+    seconds = batch.size * points.values.size * _SECONDS_A_CELL
+    is_worth_loading = kernel == "gaussian" and seconds > _LOADING_SECONDS
+    if is_worth_loading and is_loaded("gaussian", may_compile=seconds > PATIENCE_SECONDS / 4):
+        from wsearch.engines.gaussian import gaussian_sums
 
         return gaussian_sums(points, votes, batch, sq_nearest.ravel(), bandwidth, threads)
     sums = np.zeros((batch.size, votes.shape[1]))

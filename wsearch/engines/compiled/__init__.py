@@ -1,1 +1,1 @@
-"""The Numba engines. Importing Numba takes a while, so only the planner imports these, late."""
+"""The search loops, in Numba. Only the child process that `engines.native` starts imports them."""

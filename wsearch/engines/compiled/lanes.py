@@ -10,11 +10,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-HAS_AVX512, HAS_AVX2 = "+avx512f" in _FEATURES, "+avx2" in _FEATURES
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
 
 Emitter = Callable[..., Any]

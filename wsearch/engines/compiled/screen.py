@@ -1,23 +1,20 @@
 """Rules out most leaves of a scan, at a fraction of the cost of their distances.
 
 With the weights folded in, D^2 = |x|^2 - 2 q.x + |q|^2. Processors multiply int16 twice as fast
-as float32, so q.x comes from copies that are stretched to a length of `_STEPS` and cut to whole
-numbers. Every error is then subtracted, so that the result never exceeds the true D^2.
+as float32, so q.x comes from copies that are stretched to a length of `SCREEN_STEPS` and cut to
+whole numbers. Every error is then subtracted, so that the result never exceeds the true D^2.
 
     rows[pair]      | row 0: two axes | row 1: the same two | ...        one int32 each
     queries[slot]   | axes 0 and 1    | axes 2 and 3        | ...
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from wsearch.common.arrays import Floats32, Ints, Ints32
 from wsearch.engines.compiled.jit import inline
-from wsearch.engines.compiled.leaves import Leaves, aligned, leaf_mismatches, prefetch_axes
-from wsearch.engines.compiled.shortlist import Shortlists
+from wsearch.engines.compiled.leaves import leaf_mismatches, prefetch_axes
 from wsearch.engines.compiled.simd import (
-    LEAF_ROWS,
     Vector,
     any_at_most,
     as_floats,
@@ -28,38 +25,15 @@ from wsearch.engines.compiled.simd import (
     load_leaf,
     store,
 )
+from wsearch.engines.layout import (
+    SCREEN_STEPS,
+    Leaves,
+    Screen,
+    Shortlists,
+)
 from wsearch.engines.ranking import summing_error
 
-_STEPS = np.float32(32_000)  # Fits an int16, and its square an int32.
 _SHORTEST = np.float32(1e-24)  # Added to squared lengths, so that none underflows to 0.
-
-
-class Screen(NamedTuple):
-    roots: Floats32  # (n_numbers,): square roots of the weights, which all the queries share
-    rows: Ints32  # (n_pairs, LEAF_ROWS), of the leaf in hand
-    queries: Ints32  # (n_slots + 1, n_pairs), as slots go by twos
-    query_axes: Any  # The same memory, as (n_slots + 1, 2 n_pairs) int16
-    lengths: Floats32  # (n_slots,): |q|
-    limits: Floats32  # (n_slots,): the shortlist's limit less |q|^2
-    waiting: Ints  # (n_slots,): the slots that need the distances to the leaf in hand
-    shrink: np.float32  # Takes a float32 sum of squares below its true value.
-    margin: np.float32  # The most that cutting can change 2 q.x, as a share of |q| |x|
-
-    @classmethod
-    def allocate(cls, n_slots: int, n_numbers: int) -> "Screen":
-        n_pairs = -(-n_numbers // 2)
-        queries = np.zeros((n_slots + 1, n_pairs), np.int32)
-        return cls(
-            roots=np.empty(n_numbers, np.float32),
-            rows=aligned(n_pairs, LEAF_ROWS).view(np.int32),
-            queries=queries,
-            query_axes=queries.view(np.int16),
-            lengths=np.empty(n_slots, np.float32),
-            limits=np.empty(n_slots, np.float32),
-            waiting=np.arange(n_slots),
-            shrink=np.float32(1 - 2 * summing_error(n_numbers)),
-            margin=np.float32(4 * (np.sqrt(n_numbers) + 1) / _STEPS),
-        )
 
 
 @inline
@@ -69,7 +43,7 @@ def take_query(screen: Screen, lists: Shortlists, slot: int) -> None:
         screen.roots[axis] = np.sqrt(lists.weights[slot, axis])
         sq_length += (lists.queries[slot, axis] * screen.roots[axis]) ** 2
     screen.lengths[slot] = np.sqrt(sq_length + _SHORTEST)
-    stretch = _STEPS / screen.lengths[slot]
+    stretch = SCREEN_STEPS / screen.lengths[slot]
     for axis in range(len(screen.roots)):
         screen.query_axes[slot, axis] = lists.queries[slot, axis] * screen.roots[axis] * stretch
     take_limit(screen, lists, slot)
@@ -106,7 +80,7 @@ def _take_leaf(screen: Screen, leaves: Leaves, leaf: int) -> tuple[Vector, Any]:
         rows = load_leaf(leaves.coordinates, (leaf, axis, 0)) * screen.roots[axis]
         sq_lengths = sq_lengths + rows * rows
     longest = np.sqrt(highest(sq_lengths) + _SHORTEST)
-    stretch = _STEPS / longest
+    stretch = SCREEN_STEPS / longest
     for pair in range(len(screen.rows)):
         # An odd axis out is paired with itself. Queries hold 0 in that place.
         first, second = 2 * pair, min(2 * pair + 1, leaves.n_numbers - 1)
@@ -142,7 +116,9 @@ def _passes(
     """Whether a row may be within the limit: by the numbers alone, and then with the codes."""
     sq_lengths, longest = sizes
     reach = longest * screen.lengths[slot]
-    bounds = sq_lengths + as_floats(products) * (reach * (np.float32(-2) / (_STEPS * _STEPS)))
+    bounds = sq_lengths + as_floats(products) * (
+        reach * (np.float32(-2) / (SCREEN_STEPS * SCREEN_STEPS))
+    )
     limit = screen.limits[slot] + reach * screen.margin
     if not any_at_most(bounds, limit):
         return False

@@ -7,18 +7,14 @@ works the same for any k. Ties and near-ties stay listed until `finish` ranks th
 Queries are searched a tile at a time; each has a slot in the arrays of `Shortlists`.
 """
 
-import threading
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from wsearch.common.arrays import Floats, Floats32, Ints32
+from wsearch.common.arrays import Floats32
 from wsearch.engines.axes import axis_cost
 from wsearch.engines.compiled.jit import inline, outline
-from wsearch.engines.compiled.leaves import Leaves
 from wsearch.engines.compiled.simd import (
-    LEAF_ROWS,
-    WIDTH,
     Vector,
     any_at_most,
     bits,
@@ -36,6 +32,8 @@ from wsearch.engines.compiled.simd import (
     where,
 )
 from wsearch.engines.compiled.sorting import sort_pairs
+from wsearch.engines.layout import Leaves, Shortlists
+from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 from wsearch.engines.points import FLOAT32_SAFE, Batch, Neighbours
 from wsearch.engines.ranking import rounding_slack, widen
 
@@ -43,50 +41,6 @@ LANE_NUMBERS = np.arange(WIDTH, dtype=np.int32)
 _FRACTIONS = np.arange(1, WIDTH + 1, dtype=np.float32) / WIDTH
 _NO_LIMIT = np.float32(3e38)
 _LAST_POSITION = np.int32(np.iinfo(np.int32).max)
-_kept = threading.local()
-_STATE = np.dtype(
-    [
-        ("query", np.int64),  # Its place in the batch
-        ("size", np.int64),
-        ("tighten_at", np.int64),  # The size at which to lower the limit again
-        ("slack", np.float64),
-        ("gain", np.float64),  # Float32 weights over true weights
-        ("limit", np.float32),
-    ],
-    align=True,
-)
-
-
-class Shortlists(NamedTuple):
-    k: int
-    states: Any  # (n_slots,) of _STATE
-    queries: Floats32  # (n_slots, n_axes), on the leaves' scale
-    weights: Floats32  # (n_slots, n_axes), the largest being 1
-    sq_distances: Floats32  # (n_slots, capacity)
-    positions: Ints32  # (n_slots, capacity)
-    distances: Floats  # (n_slots, capacity), from `measure`
-    ranked_distances: Floats  # (2, capacity): `sort_pairs` goes back and forth between the two
-    ranked_positions: Ints32
-
-
-def shortlists(n_slots: int, n_axes: int, k: int) -> Shortlists:
-    """Working memory for this thread. It is kept, as allocating costs more than one search."""
-    if getattr(_kept, "shape", None) != (n_slots, n_axes, k):
-        capacity = 2 * k + 4 * LEAF_ROWS
-        _kept.lists = Shortlists(
-            k,
-            np.empty(n_slots, _STATE),
-            np.zeros((n_slots, n_axes), np.float32),
-            np.zeros((n_slots, n_axes), np.float32),
-            np.empty((n_slots, capacity), np.float32),
-            np.empty((n_slots, capacity), np.int32),
-            np.empty((n_slots, capacity)),
-            np.empty((2, capacity)),
-            np.empty((2, capacity), np.int32),
-        )
-        _kept.shape = n_slots, n_axes, k
-    lists: Shortlists = _kept.lists
-    return lists
 
 
 @inline

@@ -15,10 +15,7 @@ from numba.core import cgutils
 
 from wsearch.engines.compiled import lanes
 from wsearch.engines.compiled.lanes import INT32, INT64, Lanes, operation
-
-_REGISTER = 16 if lanes.HAS_AVX512 else 8  # Float32 lanes
-WIDTH = 16
-LEAF_ROWS = 4 * _REGISTER  # Any more, and the sums of the scan's screen spill to memory.
+from wsearch.engines.native.target import HAS_AVX2, HAS_AVX512, LEAF_ROWS, REGISTER, WIDTH
 
 Vector = Any  # A value of type `Lanes`, which exists only inside compiled code.
 
@@ -58,9 +55,9 @@ def store_chosen(context: Any, builder: Any, signature: Any, arguments: Any) -> 
     """
     address, n_stored = lanes.address(context, builder, signature, arguments), INT64(0)
     whole, all_bits = cgutils.unpack_tuple(builder, arguments[2])
-    for at in range(0, whole.type.count, _REGISTER):
-        vector = lanes.pick(builder, whole, range(at, at + _REGISTER))
-        chosen = builder.trunc(builder.lshr(all_bits, INT64(at)), ir.IntType(_REGISTER))
+    for at in range(0, whole.type.count, REGISTER):
+        vector = lanes.pick(builder, whole, range(at, at + REGISTER))
+        chosen = builder.trunc(builder.lshr(all_bits, INT64(at)), ir.IntType(REGISTER))
         moved = _chosen_first(context, builder, vector, chosen)
         _store_at(builder, builder.gep(address, [n_stored]), moved)
         n_stored = builder.add(n_stored, builder.ctpop(builder.zext(chosen, INT64)))
@@ -68,8 +65,8 @@ def store_chosen(context: Any, builder: Any, signature: Any, arguments: Any) -> 
 
 
 def _chosen_first(context: Any, builder: Any, vector: Any, chosen: Any) -> Any:
-    if lanes.HAS_AVX512 or not lanes.HAS_AVX2:
-        mask = builder.bitcast(chosen, ir.VectorType(ir.IntType(1), _REGISTER))
+    if HAS_AVX512 or not HAS_AVX2:
+        mask = builder.bitcast(chosen, ir.VectorType(ir.IntType(1), REGISTER))
         name = f"experimental.vector.compress.{lanes.suffix(vector)}"
         return lanes.call(builder, name, vector.type, vector, mask, vector.type(ir.Undefined))
     # For AVX2, LLVM would move one lane at a time. Look up the permutation instead.
@@ -197,8 +194,8 @@ def count(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 @operation(lambda floats, limit: types.boolean)
 def any_at_most(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """any_at_most(floats, limit) is `lowest(floats) <= limit`, in fewer steps."""
-    least = lanes.fold(builder, lanes.choice("<"), arguments[0], _REGISTER)
-    register = Lanes(signature.args[0].dtype, _REGISTER)
+    least = lanes.fold(builder, lanes.choice("<"), arguments[0], REGISTER)
+    register = Lanes(signature.args[0].dtype, REGISTER)
     limit = lanes.spread(context, builder, arguments[1], signature.args[1], register)
     within = _as_integer(builder, builder.fcmp_ordered("<=", least, limit))
     return builder.icmp_unsigned("!=", within, INT64(0))

@@ -4,7 +4,8 @@ import numpy as np
 
 from wsearch.common.arrays import Floats, Ints32
 from wsearch.engines.compiled.jit import inline, signed
-from wsearch.engines.compiled.simd import WIDTH, count, load
+from wsearch.engines.compiled.simd import count, load
+from wsearch.engines.native.target import WIDTH
 
 _RUN = 8 * WIDTH  # Up to here, comparing all pairs is quicker than merging.
 

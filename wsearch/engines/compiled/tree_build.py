@@ -3,22 +3,16 @@
 A node's rows are one stretch of a working copy of the table. The node halves its largest part
 until it has 16 parts or all fit in a leaf. Each cut is one step of 2-means from the mean of
 an axis, which on skewed or clustered tables prunes far better than the median.
-
-    children[node]   | child 0 ... child 15 |   > 0: a node;  < 0: leaf ~child;  0: none
-    boxes[node]      axis 0 | 16 lows | 16 highs |  axis 1 | 16 lows | 16 highs | ...
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 
-from wsearch.common.arrays import Floats, Floats32, Ints32
+from wsearch.common.arrays import Floats32, Ints32
 from wsearch.engines.compiled.jit import entry_point, inline, signed
-from wsearch.engines.compiled.leaves import Leaves, aligned, allocate_leaves
 from wsearch.engines.compiled.shortlist import first_bits
 from wsearch.engines.compiled.simd import (
-    LEAF_ROWS,
-    WIDTH,
     bits,
     count,
     full,
@@ -32,62 +26,15 @@ from wsearch.engines.compiled.simd import (
     total,
     where,
 )
-from wsearch.engines.points import Points
+from wsearch.engines.layout import Nodes, Unsorted
+from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 
-_DEEPEST_MEAN_CUT = 24  # Below this level cuts are even, so no table can make the tree deeper...
-MAX_DEPTH = _DEEPEST_MEAN_CUT + 8  # ...than this, as 16^8 is more rows than an index holds.
 _SAMPLED_VECTORS = 16  # A cut is chosen from this many runs of 16 rows.
 _ROW_NUMBERS = np.arange(LEAF_ROWS, dtype=np.int32)
 
 
-class Nodes(NamedTuple):
-    children: Ints32  # (n_nodes, WIDTH)
-    boxes: Floats32  # (n_nodes, n_axes, 2, WIDTH)
-
-
-class _Work(NamedTuple):
-    columns: Floats32  # (n_axes + 1, n_rows + padding); the last row holds the positions' bits
-    spare: Floats32  # One more such row
-    weights: Floats
-    n_numbers: int
-
-
-def build_tree(points: Points, weights: Floats) -> tuple[Nodes, Leaves]:
-    """The tree is right for any weights, and fastest for weights like these."""
-    n_rows = len(points)
-    columns = aligned(points.n_axes + 1, n_rows + LEAF_ROWS)
-    for block in points.blocks():
-        columns[:-1, block] = points.to_float32(points.values[block])
-    positions = columns[-1].view(np.int32)
-    positions[:n_rows] = np.arange(n_rows, dtype=np.int32)
-    spare = aligned(n_rows + LEAF_ROWS)
-    work = _Work(columns, spare, weights * points.axes.step_costs, points.axes.n_numbers)
-
-    levels: list[Ints32] = []
-    stretches = np.array([[0, n_rows]], np.int32)
-    while len(stretches):
-        parts = np.zeros((len(stretches), WIDTH, 2), np.int32)
-        parts[:, 0] = stretches
-        _split_nodes(work, parts, len(levels) < _DEEPEST_MEAN_CUT)
-        levels.append(parts)
-        stretches = parts[parts[..., 1] - parts[..., 0] > LEAF_ROWS]
-
-    parts = np.concatenate(levels)
-    sizes = parts[..., 1] - parts[..., 0]
-    is_node, is_leaf = sizes > LEAF_ROWS, (sizes > 0) & (sizes <= LEAF_ROWS)
-    children = aligned(*sizes.shape).view(np.int32)
-    children[is_node] = np.arange(1, len(parts))
-    # Leaves are numbered in row order, so that leaves near in space are near in memory.
-    starts = parts[is_leaf][:, 0]
-    children[is_leaf] = ~np.searchsorted(np.sort(starts), starts)
-    nodes = Nodes(children, aligned(len(parts), points.n_axes, 2, WIDTH))
-    coordinates, leaf_positions = allocate_leaves(len(starts), points.n_axes)
-    _fill(nodes, parts, columns, positions, coordinates, leaf_positions)
-    return nodes, Leaves.of(points, coordinates, leaf_positions)
-
-
 @entry_point
-def _split_nodes(work: _Work, parts: Ints32, at_mean: bool) -> None:
+def split_nodes(work: Unsorted, parts: Annotated[Ints32, 3], at_mean: bool) -> int:
     """Cut each node's first part, `parts[node, 0] = (start, end)`, into up to 16."""
     for node in range(len(parts)):
         for n_parts in range(1, WIDTH):
@@ -106,10 +53,11 @@ def _split_nodes(work: _Work, parts: Ints32, at_mean: bool) -> None:
                 middle = start + size // 2
             parts[node, largest, 1] = parts[node, n_parts, 0] = middle
             parts[node, n_parts, 1] = end
+    return 0
 
 
 @inline
-def _best_cut(work: _Work, start: int, end: int) -> tuple[int, Any]:
+def _best_cut(work: Unsorted, start: int, end: int) -> tuple[int, Any]:
     """The axis whose two sides of the mean lie furthest apart, in a sample, and where to cut."""
     n_vectors = min((end - start) // WIDTH, _SAMPLED_VECTORS)
     step = (end - start - WIDTH) // (n_vectors - 1)
@@ -137,7 +85,7 @@ def _best_cut(work: _Work, start: int, end: int) -> tuple[int, Any]:
 
 
 @inline
-def _partition(work: _Work, start: int, end: int, axis: int, cut: Any) -> int:
+def _partition(work: Unsorted, start: int, end: int, axis: int, cut: Any) -> int:
     """Move the rows up to `cut` on `axis` ahead of the others. Returns where the others begin."""
     columns, spare, n_columns = work.columns, work.spare, len(work.columns)
     middle = start
@@ -159,14 +107,14 @@ def _partition(work: _Work, start: int, end: int, axis: int, cut: Any) -> int:
 
 
 @entry_point
-def _fill(
+def fill(
     nodes: Nodes,
-    parts: Ints32,
-    columns: Floats32,
+    parts: Annotated[Ints32, 3],
+    columns: Annotated[Floats32, 2],
     positions: Ints32,
-    coordinates: Floats32,
-    leaf_positions: Ints32,
-) -> None:
+    coordinates: Annotated[Floats32, 3],
+    leaf_positions: Annotated[Ints32, 2],
+) -> int:
     """Copy the rows into their leaves, and fit the boxes from the bottom up."""
     boxes = nodes.boxes
     for node in range(len(parts) - 1, -1, -1):
@@ -189,3 +137,4 @@ def _fill(
                     high = highest(load(boxes, (child, axis, 1, 0)))
                 boxes[node, axis, 0, part] = low
                 boxes[node, axis, 1, part] = high
+    return 0

@@ -1,26 +1,20 @@
-"""The `tree` engine: depth first through a bounding-box tree, nearest child next.
-
-Weights enter the bounds and the leaf scans, not the tree, so each query can bring its own.
-"""
+"""Search a bounding-box tree depth first, with the nearest child next."""
 
 import numpy as np
 
-from wsearch.common.arrays import Floats, Ints, Ints32
+from wsearch.common.arrays import Ints
 from wsearch.engines.axes import code_cost, number_cost
 from wsearch.engines.compiled.jit import entry_point, inline, signed
-from wsearch.engines.compiled.leaves import Leaves, frozen, leaf_sq_distances, prefetch_axes
+from wsearch.engines.compiled.leaves import leaf_sq_distances, prefetch_axes
 from wsearch.engines.compiled.shortlist import (
     LANE_NUMBERS,
-    Shortlists,
     fetch_ahead,
     finish,
     measure,
     offer,
-    shortlists,
     start,
 )
 from wsearch.engines.compiled.simd import (
-    WIDTH,
     Vector,
     bit_patterns,
     full,
@@ -32,60 +26,17 @@ from wsearch.engines.compiled.simd import (
     store,
     where,
 )
-from wsearch.engines.compiled.tree_build import MAX_DEPTH, Nodes, build_tree
-from wsearch.engines.points import Batch, Neighbours, Points
-from wsearch.engines.threads import run_in_chunks
-from wsearch.engines.timing import tree_query_seconds
+from wsearch.engines.layout import (
+    TREE_TILE,
+    Leaves,
+    Nodes,
+    Shortlists,
+)
+from wsearch.engines.native.target import WIDTH
+from wsearch.engines.points import Batch, Neighbours
 
-_TILE = 4
 _VISITED = np.int32(np.iinfo(np.int32).max)
 _CHILD_BITS = np.int32(WIDTH - 1)
-_PROBES = 16
-_FIRST = np.arange(_PROBES)
-
-
-class Tree:
-    def __init__(self, points: Points, weights: Floats) -> None:
-        self.weights = weights
-        self.nodes, self.leaves = build_tree(points, weights)
-
-    def search(self, batch: Batch, k: int, threads: int) -> Neighbours:
-        found = Neighbours.allocate(batch.size, k)
-        if batch.size <= _PROBES:
-            self._run(batch, _FIRST[: batch.size], k, found)
-            return found
-        each = tree_query_seconds(self.probe(batch, k), self.leaves.coordinates.shape, k)
-        order = self._visiting_order(batch, threads)
-        run_in_chunks(
-            lambda chunk: self._run(batch, order[chunk], k, found),
-            batch.size,
-            seconds_each=each,
-            threads=threads,
-        )
-        return found
-
-    def probe(self, batch: Batch, k: int) -> float:
-        """How many leaves a query of this batch visits, judging by a few."""
-        sample = batch.take(np.arange(0, batch.size, max(batch.size // _PROBES, 16))[:_PROBES])
-        found = Neighbours.allocate(sample.size, k)
-        return self._run(sample, _FIRST[: sample.size], k, found) / sample.size
-
-    def _run(self, batch: Batch, order: Ints, k: int, found: Neighbours) -> int:
-        lists = shortlists(_TILE, batch.queries.shape[1], k)
-        stack = np.empty((MAX_DEPTH, 2, WIDTH), np.int32)
-        return _search(self.nodes, self.leaves, frozen(batch), order, lists, stack, found)
-
-    def _visiting_order(self, batch: Batch, threads: int) -> Ints:
-        """Queries sorted by their nearest leaf, so that each finds its rows in the cache."""
-        keys = np.arange(batch.size)
-
-        def locate(chunk: slice) -> None:
-            lists = shortlists(1, batch.queries.shape[1], 1)
-            _prefix_with_leaf(self.nodes, self.leaves, frozen(batch), keys[chunk], lists)
-
-        run_in_chunks(locate, batch.size, seconds_each=1e-7, threads=threads)
-        keys.sort()
-        return keys & 0xFFFFFFFF
 
 
 @inline
@@ -108,11 +59,9 @@ def _child_keys(nodes: Nodes, node: int, n_numbers: int, lists: Shortlists, slot
 
 
 @inline
-def _walk(
-    nodes: Nodes, leaves: Leaves, batch: Batch, lists: Shortlists, slot: int, stack: Ints32
-) -> int:
+def _walk(nodes: Nodes, leaves: Leaves, batch: Batch, lists: Shortlists, slot: int) -> int:
     """Offer every leaf that could hold a neighbour. Returns how many that was."""
-    state = lists.states[slot]
+    state, stack = lists.states[slot], lists.stack
     depth = node = n_visited = signed(0)
     keys = _child_keys(nodes, node, leaves.n_numbers, lists, slot)
     while True:
@@ -139,24 +88,23 @@ def _walk(
 
 
 @entry_point
-def _search(
+def search(
     nodes: Nodes,
     leaves: Leaves,
     batch: Batch,
     order: Ints,
     lists: Shortlists,
-    stack: Ints32,
     found: Neighbours,
 ) -> int:
     n_visited = 0
-    for first in range(0, len(order), _TILE):
-        n_slots = min(_TILE, len(order) - first)
+    for first in range(0, len(order), TREE_TILE):
+        n_slots = min(TREE_TILE, len(order) - first)
         for slot in range(n_slots):
             start(lists, slot, leaves, batch, order[first + slot])
         for slot in range(n_slots):
-            n_visited += _walk(nodes, leaves, batch, lists, slot, stack)
+            n_visited += _walk(nodes, leaves, batch, lists, slot)
             fetch_ahead(lists, slot, leaves, found)
-            coming = order[min(first + slot + _TILE, len(order) - 1)]
+            coming = order[min(first + slot + TREE_TILE, len(order) - 1)]
             prefetch(batch.queries, (coming, 0))
             prefetch(batch.queries, (coming, batch.queries.shape[1] - 1))
             prefetch(batch.weights, (min(coming, len(batch.weights) - 1), 0))
@@ -168,9 +116,9 @@ def _search(
 
 
 @entry_point
-def _prefix_with_leaf(
+def prefix_with_leaf(
     nodes: Nodes, leaves: Leaves, batch: Batch, keys: Ints, lists: Shortlists
-) -> None:
+) -> int:
     """Put each query's nearest leaf in the high half of its key, which is its number."""
     slot = signed(0)
     for at in range(len(keys)):
@@ -180,3 +128,4 @@ def _prefix_with_leaf(
             nearest = lowest(_child_keys(nodes, child, leaves.n_numbers, lists, slot))
             child = signed(nodes.children[child, nearest & _CHILD_BITS])
         keys[at] |= ~child << 32
+    return 0

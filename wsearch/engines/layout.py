@@ -1,0 +1,162 @@
+"""The memory that Python prepares and the compiled loops work on.
+
+The tree and the scan both search rows in leaves of 32 (64 with AVX-512):
+
+    coordinates[leaf]   axis 0 | row 0  row 1  ...  row 31 |     float32, centred and scaled
+                        axis 1 | row 0  row 1  ...  row 31 |
+    positions[leaf]            | row 0  row 1  ...  row 31 |     -1 pads a leaf that is not full
+
+Weights are not baked in, so the same leaves serve any weights.
+"""
+
+import math
+import threading
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from wsearch.common.arrays import Floats, Floats32, Ints, Ints32
+from wsearch.engines.native.target import LEAF_ROWS, WIDTH
+from wsearch.engines.points import Points
+from wsearch.engines.ranking import summing_error
+
+TREE_TILE, SCAN_TILE = 4, 128  # Queries that are searched together
+DEEPEST_MEAN_CUT = 24  # Below this level cuts are even, so no table can make the tree deeper...
+_MAX_DEPTH = DEEPEST_MEAN_CUT + 8  # ...than this, as 16^8 is more rows than an index holds.
+SCREEN_STEPS = np.float32(32_000)  # Fits an int16, and its square an int32.
+GAUSSIAN_BLOCK = 512  # Rows that all queries pass over while they are in the L1 cache
+_CACHE_LINE = 64
+_STATE = np.dtype(
+    [
+        ("query", np.int64),  # Its place in the batch
+        ("size", np.int64),
+        ("tighten_at", np.int64),  # The size at which to lower the limit again
+        ("slack", np.float64),
+        ("gain", np.float64),  # Float32 weights over true weights
+        ("limit", np.float32),
+    ],
+    align=True,
+)
+_kept = threading.local()
+
+
+def aligned(*shape: int) -> Floats32:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    memory = np.zeros(size + _CACHE_LINE, np.float32)
+    start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
+    return memory[start : start + size].reshape(shape)
+
+
+class Leaves(NamedTuple):
+    """The leaves, and the fields of `Points` that compiled code needs."""
+
+    coordinates: Annotated[Floats32, 3]
+    positions: Annotated[Ints32, 2]
+    extent: float  # The largest absolute coordinate
+    values: Annotated[Floats, 2]
+    inverse_scales: Floats
+    caps: Floats
+    centre: Floats
+    n_numbers: int
+
+    @classmethod
+    def of(
+        cls, points: Points, coordinates: Floats32, positions: Ints32, ends: Floats32
+    ) -> "Leaves":
+        """`ends` holds the least and the greatest coordinate, and perhaps others."""
+        extent, axes = float(max(ends.max(), -ends.min())), points.axes
+        exact = points.values, axes.inverse_scales, axes.caps, points.centre
+        return cls(coordinates, positions, extent, *exact, axes.n_numbers)
+
+
+def allocate_leaves(n_leaves: int, n_axes: int) -> tuple[Floats32, Ints32]:
+    return aligned(n_leaves, n_axes, LEAF_ROWS), aligned(n_leaves, LEAF_ROWS).view(np.int32)
+
+
+class Nodes(NamedTuple):
+    """A bounding-box tree with 16 children a node.
+
+    children[node]   | child 0 ... child 15 |   > 0: a node;  < 0: leaf ~child;  0: none
+    boxes[node]      axis 0 | 16 lows | 16 highs |  axis 1 | 16 lows | 16 highs | ...
+    """
+
+    children: Annotated[Ints32, 2]
+    boxes: Annotated[Floats32, 4]
+
+
+class Unsorted(NamedTuple):
+    """The working copy of the rows that building a tree sorts."""
+
+    columns: Annotated[Floats32, 2]  # (n_axes + 1, padded rows); the last holds the positions' bits
+    spare: Floats32  # One more such row
+    weights: Floats
+    n_numbers: int
+
+
+class Shortlists(NamedTuple):
+    """The candidates of a tile of queries. Each query has a slot."""
+
+    k: int
+    states: Annotated[Any, 1, _STATE]  # (n_slots,)
+    queries: Annotated[Floats32, 2]  # (n_slots, n_axes), on the leaves' scale
+    weights: Annotated[Floats32, 2]  # (n_slots, n_axes), the largest being 1
+    sq_distances: Annotated[Floats32, 2]  # (n_slots, capacity)
+    positions: Annotated[Ints32, 2]  # (n_slots, capacity)
+    distances: Annotated[Floats, 2]  # (n_slots, capacity), from `measure`
+    ranked_distances: Annotated[
+        Floats, 2
+    ]  # (2, capacity): sorting goes back and forth between them
+    ranked_positions: Annotated[Ints32, 2]
+    stack: Annotated[Ints32, 3]  # For each level of a walk down the tree: child keys, and the node
+
+
+def shortlists(n_slots: int, n_axes: int, k: int) -> Shortlists:
+    """Working memory for this thread. It is kept, as allocating costs more than one search."""
+    if getattr(_kept, "shape", None) != (n_slots, n_axes, k):
+        capacity = 2 * k + 4 * LEAF_ROWS
+        _kept.lists = Shortlists(
+            k,
+            np.empty(n_slots, _STATE),
+            np.zeros((n_slots, n_axes), np.float32),
+            np.zeros((n_slots, n_axes), np.float32),
+            np.empty((n_slots, capacity), np.float32),
+            np.empty((n_slots, capacity), np.int32),
+            np.empty((n_slots, capacity)),
+            np.empty((2, capacity)),
+            np.empty((2, capacity), np.int32),
+            np.empty((_MAX_DEPTH, 2, WIDTH), np.int32),
+        )
+        _kept.shape = n_slots, n_axes, k
+    lists: Shortlists = _kept.lists
+    return lists
+
+
+class Screen(NamedTuple):
+    """Working memory for `compiled.screen`."""
+
+    roots: Floats32  # (n_numbers,): square roots of the weights, which all the queries share
+    rows: Annotated[Ints32, 2]  # (n_pairs, LEAF_ROWS), of the leaf in hand
+    queries: Annotated[Ints32, 2]  # (n_slots + 1, n_pairs), as slots go by twos
+    query_axes: Annotated[Any, 2, np.int16]  # The same memory, as (n_slots + 1, 2 n_pairs)
+    lengths: Floats32  # (n_slots,): |q|
+    limits: Floats32  # (n_slots,): the shortlist's limit less |q|^2
+    waiting: Ints  # (n_slots,): the slots that need the distances to the leaf in hand
+    shrink: np.float32  # Takes a float32 sum of squares below its true value.
+    margin: np.float32  # The most that cutting can change 2 q.x, as a share of |q| |x|
+
+    @classmethod
+    def allocate(cls, n_slots: int, n_numbers: int) -> "Screen":
+        n_pairs = -(-n_numbers // 2)
+        queries = np.zeros((n_slots + 1, n_pairs), np.int32)
+        return cls(
+            roots=np.empty(n_numbers, np.float32),
+            rows=aligned(n_pairs, LEAF_ROWS).view(np.int32),
+            queries=queries,
+            query_axes=queries.view(np.int16),
+            lengths=np.empty(n_slots, np.float32),
+            limits=np.empty(n_slots, np.float32),
+            waiting=np.arange(n_slots),
+            shrink=np.float32(1 - 2 * summing_error(n_numbers)),
+            margin=np.float32(4 * (np.sqrt(n_numbers) + 1) / SCREEN_STEPS),
+        )
