@@ -69,8 +69,8 @@ def test_examples_print_what_the_page_shows(page, tmp_path):
 def test_every_command_and_option_is_documented():
     text = (ROOT / "docs/cli.md").read_text("utf-8")
     for name, command in typer.main.get_command(app).commands.items():
-        assert f"`wsearch {name} " in text
-        assert f"wsearch {name} " in command.help, "its help needs an example"
+        assert re.search(f"`wsearch {name}[ `]", text)
+        assert re.search(rf"wsearch {name}\b", command.help), "its help needs an example"
         flags = [flag for option in command.params for flag in option.opts if flag.startswith("-")]
         assert [flag for flag in flags if not re.search(f"`{flag}[` ]", text)] == []
 

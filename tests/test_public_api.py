@@ -28,6 +28,7 @@ PUBLIC = {
         wsearch.build,
         wsearch.load,
         wsearch.edit,
+        wsearch.compile,
         wsearch.example,
         distributed.build,
         distributed.load,

@@ -26,7 +26,13 @@ JOBS = {
 
 
 def cases():
-    for n_rows, n_queries in ((2000, 500), (10_000, 3000), (100_000, 5000), (100_000, 50_000), (1_000_000, 100_000)):
+    for n_rows, n_queries in (
+        (2000, 500),
+        (10_000, 3000),
+        (100_000, 5000),
+        (100_000, 50_000),
+        (1_000_000, 100_000),
+    ):
         yield "Gaussian", tables.generated("Gaussian", n_rows + n_queries, 5), n_queries
     yield "skewed", tables.generated("skewed", 200_000, 5), 100_000
     yield "storms", tables.numbers_of("dplyr", "storms", "year lat long wind pressure"), 2000
@@ -43,10 +49,18 @@ def main(scratch):
         times = {name: [] for name in JOBS}
         for _ in range(4):
             for name, job in JOBS.items():
-                times[name].append(float(run(sys.executable, "-c", _SCRIPT.format(job), *files, scratch / name)))
+                times[name].append(
+                    float(run(sys.executable, "-c", _SCRIPT.format(job), *files, scratch / name))
+                )
         ours, scipy, pykdtree = (statistics.median(each[1:]) for each in times.values())
         assert agree(np.load(scratch / "wsearch.npy"), np.load(scratch / "cKDTree.npy"))
         over_scipy.append(scipy / ours)
         shape = f"{label} {len(rows):,} x {rows.shape[1]}"
-        row(shape, f"{n_queries:,}", duration(ours), f"{scipy / ours:.2f}x", f"{pykdtree / ours:.2f}x")
+        row(
+            shape,
+            f"{n_queries:,}",
+            duration(ours),
+            f"{scipy / ours:.2f}x",
+            f"{pykdtree / ours:.2f}x",
+        )
     row("**Geometric mean**", "", "", f"{geometric_mean(over_scipy):.2f}x", "")

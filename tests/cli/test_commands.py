@@ -248,7 +248,8 @@ def test_mistake_gets_one_message_and_changes_nothing(cli, folder, command, mess
         ("--help", "pandas faiss numba numpy"),
         ("query --help", "pandas faiss numba numpy"),
         ("--version", "pandas faiss numba numpy"),
-        ("query big.csv age=35", "numba"),
+        ("query big.csv age=35", "numba llvmlite"),
+        ("query big.csv -i big.csv -o out.csv", "numba faiss"),
         ("predict big.csv age=35 height=172 --target systolic_bp --interval 0.9", "numba"),
         (
             "predict big.csv age=35 height=172 weight=68 --target systolic_bp --interval 0.9",

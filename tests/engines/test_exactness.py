@@ -1,7 +1,5 @@
 """One suite for every exact engine."""
 
-import os
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +7,7 @@ from hypothesis import strategies as st
 
 import wsearch
 from tests import reference
-from tests.conftest import EXACT_ENGINES, MIXED_KINDS, mixed_table, python
+from tests.conftest import EXACT_ENGINES, MIXED_KINDS, mixed_table
 
 SHAPES = {
     "normal": lambda rng, size: rng.normal(size=size),
@@ -80,6 +78,15 @@ def test_every_kind_with_blanks(engine):
     index = wsearch.build(rows, kinds=MIXED_KINDS, target="y", scales=scales)
     truth = reference.distances(rows, queries, weights, MIXED_KINDS, scales)
     reference.assert_nearest(index.search(queries, 7, weights=weights, engine=engine), truth, 7)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_faiss_stays_exact_when_it_multiplies_matrices(rng, shape):
+    rows, queries = np.split(SHAPES[shape](rng, (2400, 64)), [300])
+    index = wsearch.build(rows)
+    np.testing.assert_array_equal(
+        *(index.search(queries, engine=each, threads=1) for each in ("faiss", "scan"))
+    )
 
 
 def test_tight_clusters_far_from_the_origin_on_two_threads(engine, rng):
@@ -161,18 +168,6 @@ def test_changing_the_source_array_does_not_change_the_index(engine, rng):
     index, query = wsearch.build(rows), rows[3].copy()
     rows[:] = 0
     assert index.search(query, 1, engine=engine).positions[0, 0] == 3
-
-
-def test_loops_compiled_for_a_processor_without_avx_give_the_same_answer():
-    code = """
-import numpy as np, wsearch
-rows = np.random.default_rng(0).normal(size=(3000, 5))
-index = wsearch.build(rows[50:])
-found = [index.search(rows[:50], 7, engine=engine) for engine in ("faiss", "tree", "scan")]
-print([np.array_equal(each, found[0]) for each in found[1:]])
-"""
-    done = python(code, env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""})
-    assert done.stdout.strip() == "[True, True]"
 
 
 @pytest.mark.parametrize("engine", EXACT_ENGINES)

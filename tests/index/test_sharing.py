@@ -1,14 +1,11 @@
 import os
 import pickle
-import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-import wsearch
 from tests.conftest import python
 
 
@@ -58,30 +55,3 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     print(pool.map_async(ask, engines).get(60) == before)
 """)
     assert done.stdout.strip() == "True"
-
-
-def test_install_with_nowhere_to_cache_compiles_and_says_so(tmp_path):
-    """Files stand where the cache folders would go, which stops root too."""
-    package = shutil.copytree(
-        Path(wsearch.__file__).parent,
-        tmp_path / "wsearch",
-        ignore=shutil.ignore_patterns("__pycache__"),
-    )
-    for blocker in (package / "engines/compiled/__pycache__", tmp_path / "home"):
-        blocker.touch()
-    home = {
-        "HOME": str(tmp_path / "home"),
-        "XDG_CACHE_HOME": str(tmp_path / "home"),
-        "NUMBA_CACHE_DIR": "",
-    }
-    code = "import wsearch; index = wsearch.build([[1], [5]])\n"
-    code += "print(wsearch.__file__, index.search([4], 1, engine='scan').positions)"
-    done = python(code, cwd=tmp_path, env=os.environ | home)
-    assert done.stdout.split() == [str(package / "__init__.py"), "[[1]]"]
-    assert done.stderr.count("Compiling") == 1
-
-
-def test_compiled_loops_are_cached():
-    code = "import wsearch; wsearch.build([[1], [5]]).search([[4]] * 99, 1, engine='tree')"
-    python(code)
-    assert "Compiling" not in python(code).stderr

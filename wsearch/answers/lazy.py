@@ -1,11 +1,13 @@
-"""A Dask frame of queries to a lazy frame of answers. Dask is imported only if one is given."""
+"""A Dask frame of queries to a lazy frame of answers."""
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask import delayed
 
 from wsearch.common.errors import InputError
 from wsearch.rows.interface import Rows
@@ -17,15 +19,8 @@ from wsearch.table.readers.frames import from_frame
 Answer = Callable[[Rows, Table, Any], pd.DataFrame]  # From rows, queries and options
 
 
-def is_lazy(queries: object) -> bool:
-    return hasattr(type(queries), "__dask_graph__")
-
-
 def answer_lazily(rows: Rows, answer: Answer, queries: Any, options: Mapping[str, Any]) -> Any:
     """`answer` on each partition. Dask's threads are the only ones."""
-    import dask.dataframe as dd
-    from dask import delayed
-
     weights = options.get("weights")
     is_list = isinstance(weights, list) and any(isinstance(each, dict) for each in weights)
     for_each_query = weights is not None and (is_list or np.ndim(weights) == 2) and len(weights) > 1
@@ -62,8 +57,6 @@ def answer_lazily(rows: Rows, answer: Answer, queries: Any, options: Mapping[str
 
 def _day_leads(queries: Any, parts: list[Any], columns: list[str]) -> Any:
     """The order of day and month in all the partitions together, if any dates are text."""
-    from dask import delayed
-
     if not any(from_frame(queries._meta, ReadOptions()).samples.keys() & set(columns)):
         return {}
     of_part = delayed(lambda part: date_order.day_leads(from_frame(part, ReadOptions()), columns))
@@ -72,8 +65,6 @@ def _day_leads(queries: Any, parts: list[Any], columns: list[str]) -> Any:
 
 def _keeping(futures: list[Any], answer: Any) -> Any:
     """The answer, behind tasks that need the futures after it, so Dask keeps them till then."""
-    from dask import delayed
-
     done = delayed(len)(answer)
     touched = [delayed(lambda *_: None)(future, done) for future in futures]
     return delayed(lambda frame, *_: frame)(answer, *touched) if touched else answer

@@ -2,7 +2,6 @@
 
 import numbers
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,7 @@ def _model(
 ) -> Model | None:
     def calibrate() -> Model | None:
         voters = rows.voters(row_filter, weights > 0)
-        exact = replace(options, engine="auto") if options.engine == "ivf" else options
+        exact = options._replace(engine="auto") if options.engine == "ivf" else options
         return Model(voters, weights.copy(), settings, exact) if voters else None
 
     def size(model: Model | None) -> int:
@@ -72,7 +71,7 @@ def predict(rows: Rows, queries: Queries, given: PredictOptions) -> pd.DataFrame
     )
     request = read_request(rows.schema, rows.row_labels, queries, given)
     level, explain = given.get("interval"), given.get("explain")
-    options = replace(request.engine, is_one_off=request.batch.size < SMALL_BATCH)
+    options = request.engine._replace(is_one_off=request.batch.size < SMALL_BATCH)
     target, n = rows.schema.target, request.batch.size
     _check_level(level, target.name, has_labels=bool(target.labels))
     limits.check("Cells in the result", n * target.outcomes.width, limits.RESULT_CELLS)

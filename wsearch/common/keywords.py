@@ -6,11 +6,9 @@ a group as `**options: Unpack[Group]`, and each front end derives its own option
 
 import functools
 import inspect
-import textwrap
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, ParamSpec, TypeVar
+from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar
 
 from wsearch.common.errors import KeywordError
 from wsearch.common.names import closest, quoted
@@ -23,8 +21,7 @@ Result = TypeVar("Result")
 Form = Literal["text", "number", "whole", "flag", "denial", "texts", "names", "pairs", "amounts"]
 
 
-@dataclass(frozen=True)
-class Keyword:
+class Keyword(NamedTuple):
     form: Form
     help: str
     metavar: str | None = None
@@ -58,8 +55,8 @@ def takes_keywords(call: Callable[Arguments, Result]) -> Callable[Arguments, Res
 
     listed = [inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in keywords]
     checked.__signature__ = signature.replace(parameters=[*named, *listed])  # type: ignore[attr-defined]
-    lines = (f"{name}: {each.help} {each.in_python}".strip() for name, each in keywords.items())
-    indents: Any = {"initial_indent": " " * 4, "subsequent_indent": " " * 8}
-    helps = "\n".join(textwrap.fill(line, 92, **indents) for line in lines)
+    helps = "\n".join(
+        f"    {n}: {each.help} {each.in_python}".rstrip() for n, each in keywords.items()
+    )
     checked.__doc__ = (inspect.getdoc(call) or "").replace("\n\nReturns:", f"\n{helps}\n\nReturns:")
     return checked

@@ -1,6 +1,5 @@
 """Matching what users type against column names and category levels."""
 
-import difflib
 import itertools
 import unicodedata
 from collections.abc import Container, Iterable
@@ -18,6 +17,8 @@ def fold(text: str) -> str:
 
 
 def closest(text: str, choices: Iterable[str], *, cutoff: float = 0.6) -> str | None:
+    import difflib
+
     by_fold = {
         fold(choice): choice for choice, _ in zip(choices, range(_MOST_COMPARED), strict=False)
     }

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -62,7 +61,7 @@ class ShardedRows:
     def nearest(self, request: Request, k: int) -> Neighbours:
         for _, row_filter in request.groups:
             _check_row_filter(row_filter)
-        on_worker = request._replace(engine=replace(request.engine, threads=1))
+        on_worker = request._replace(engine=request.engine._replace(threads=1))
         found = self.shards.ask(lambda rows: rows.nearest(on_worker, min(k, len(rows))))
         distances = np.hstack([each.distances for each in found])
         positions = np.hstack(

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,7 @@ class ShardedVoters:
         def search(
             voters: LocalVoters, number: int, some: Batch
         ) -> tuple[Neighbourhood, float | None]:
-            pieces = list(voters.around(some, k, replace(options, threads=1), gaps=gaps))
+            pieces = list(voters.around(some, k, options._replace(threads=1), gaps=gaps))
             hood = Neighbourhood.stacked([piece[:2] for piece in pieces])
             recall = functools.reduce(lower_recall, (piece.recall for piece in pieces))
             return hood._replace(points=hood.points | number << _SHARD_BIT), recall

@@ -45,7 +45,7 @@ def code_cost(gap: Any, weight: Any) -> Any:
     return np.minimum(gap * gap, 1) * weight
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Axes:
     types: Ints  # Of `AxisType`, in rising order
     inverse_scales: Floats

@@ -10,13 +10,15 @@ import numpy as np
 from wsearch.common.arrays import Floats, Ints
 from wsearch.engines import embedding
 from wsearch.engines.points import Batch, Neighbours, Points
-from wsearch.engines.ranking import rank, rounding_slack, widen
+from wsearch.engines.ranking import expansion_error, rank, rounding_slack, widen
 from wsearch.engines.threads import run_in_chunks
 from wsearch.engines.timing import flat_query_seconds
 
 _MOST_LEVELS = 32  # One-hot axes for one code axis. A batch with more is searched in pieces.
-_MOST_CANDIDATE_CELLS = 1 << 22
-# A selector makes FAISS subtract first. Its faster, expanded form loses true neighbours.
+_MOST_CANDIDATES = 1 << 22
+_RANKED_CELLS = 1 << 17  # At once, so that they stay in the cache
+_LONGEST_BLAS_SECONDS = 5  # Ctrl-C waits for a call to FAISS.
+# A selector makes FAISS subtract first, which is slower than its product but rounds far less.
 _EVERY_ROW = faiss.IDSelectorAll()
 _DIRECT = faiss.SearchParameters(sel=_EVERY_ROW)
 
@@ -79,30 +81,52 @@ class Flat:
     def _search_shared(self, batch: Batch, k: int, threads: int) -> Neighbours:
         built, found = self._build(batch), Neighbours.allocate(batch.size, k)
 
-        def work(chunk: slice) -> None:
-            with one_openmp_thread():
-                self._settle(built, batch, np.arange(chunk.start, chunk.stop), k + 6, found)
-
         each = flat_query_seconds(self.points, k)
-        run_in_chunks(work, batch.size, seconds_each=each, threads=threads)
+        # FAISS multiplies matrices, which is much faster, only for enough queries at once.
+        enough = faiss.cvar.distance_compute_blas_threshold // built.embedding.width + 1
+        is_worth_it = enough <= batch.size and enough * each < _LONGEST_BLAS_SECONDS
+        n_pieces = batch.size // enough if is_worth_it else batch.size
+
+        def work(pieces: slice) -> None:
+            which = np.arange(
+                *(end * batch.size // n_pieces for end in (pieces.start, pieces.stop))
+            )
+            with one_openmp_thread():
+                self._settle(built, batch, which, k + 3, found, is_direct=False)
+
+        run_in_chunks(work, n_pieces, seconds_each=each * batch.size / n_pieces, threads=threads)
         return found
 
     def _settle(
-        self, built: _Built, batch: Batch, which: Ints, n_candidates: int, found: Neighbours
+        self,
+        built: _Built,
+        batch: Batch,
+        which: Ints,
+        n_candidates: int,
+        found: Neighbours,
+        *,
+        is_direct: bool,
     ) -> None:
         """Rank FAISS's candidates, and ask for more wherever a row left out could still win."""
         k, n_candidates = found.distances.shape[1], min(n_candidates, len(self.points))
-        step = _MOST_CANDIDATE_CELLS // (n_candidates * self.points.n_axes) + 1
-        for some in np.split(which, range(step, len(which), step)):
+        width, form = built.embedding.width, _DIRECT if is_direct else None
+        for some in np.array_split(which, len(which) * n_candidates // _MOST_CANDIDATES + 1):
             vectors = built.embedding.float32(batch.queries[some])
-            sq_distances, candidates = built.index.search(vectors, n_candidates, params=_DIRECT)
-            sq_norms = np.square(vectors, dtype=np.float64).sum(axis=1)
-            slack = rounding_slack(sq_norms, np.maximum(np.abs(vectors).max(axis=1), built.extent))
-            limit = widen(sq_distances[:, k - 1].astype(np.float64), slack, built.embedding.width)
-            done = (sq_distances[:, -1] > limit) | (n_candidates == len(self.points))
-            found.put(some[done], rank(self.points, batch.take(some[done]), candidates[done], k))
+            sq_distances, candidates = built.index.search(vectors, n_candidates, params=form)
+            kth, last = sq_distances[:, [k - 1, -1]].T.astype(np.float64)
+            sq_norms = np.einsum("qa,qa->q", vectors, vectors, dtype=np.float64)
+            slack = rounding_slack(sq_norms, np.maximum(np.sqrt(sq_norms), built.extent))
+            error = 0 if is_direct else expansion_error(sq_norms, last, width)
+            done = (last - error > widen(kth + error, slack, width)) | (
+                n_candidates == len(self.points)
+            )
+            settled, step = np.flatnonzero(done), _RANKED_CELLS // (n_candidates * width) + 1
+            for rows in (settled[at : at + step] for at in range(0, len(settled), step)):
+                found.put(
+                    some[rows], rank(self.points, batch.take(some[rows]), candidates[rows], k)
+                )
             if not done.all():
-                self._settle(built, batch, some[~done], 8 * n_candidates, found)
+                self._settle(built, batch, some[~done], 4 * n_candidates, found, is_direct=True)
 
 
 def flat_index(scaled: embedding.Embedding) -> tuple[Any, float]:

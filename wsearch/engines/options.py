@@ -2,7 +2,7 @@
 
 import numbers
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wsearch.common.errors import InputError
 
@@ -10,8 +10,7 @@ ENGINES = ("auto", "faiss", "tree", "scan", "ivf")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@dataclass(frozen=True, slots=True)
-class EngineOptions:
+class EngineOptions(NamedTuple):
     engine: str = "auto"
     threads: int = _CORES
     recall: float = 0.99

@@ -81,7 +81,7 @@ def lower_recall(first: float | None, second: float | None) -> float | None:
     return second if first is None else first if second is None else min(first, second)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Points:
     """Rows as coordinates in their own units."""
 

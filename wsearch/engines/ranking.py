@@ -33,6 +33,11 @@ def widen(sq_distance: Any, slack: Any, n_axes: int) -> Any:
     return np.minimum(reach * reach * (1 + summing_error(n_axes)), 3e38)
 
 
+def expansion_error(sq_norm: Any, sq_distance: Any, n_axes: int) -> Any:
+    """How far |x|^2 - 2 q.x + |q|^2 in float32 can be from D^2, for a row up to this far off."""
+    return summing_error(n_axes) * np.square(2 * np.sqrt(sq_norm) + np.sqrt(sq_distance))
+
+
 def summing_error(n_axes: int) -> float:
     """A bound on the relative error between two float32 sums of `n_axes` products."""
     return 2 * (n_axes + 8) * _EPSILON

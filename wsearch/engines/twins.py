@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,8 +32,7 @@ def _mix(bits: Hashes) -> Hashes:
     return bits ^ (bits >> np.uint64(32))
 
 
-@dataclass(frozen=True)
-class Twins:
+class Twins(NamedTuple):
     """Groups of identical rows, numbered in order of their first rows."""
 
     members: Ints  # Positions, group after group, each group's in table order

@@ -3,29 +3,28 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Unpack
+from typing import IO, TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from wsearch.answers import neighbours, vectors
+from wsearch.answers import neighbours
 from wsearch.common.arrays import Floats
 from wsearch.common.keywords import takes_keywords
 from wsearch.index.searchable import Searchable
 from wsearch.query.cells import Queries
 from wsearch.query.options import EvaluateOptions, QueryOptions
-from wsearch.rows import changes
 from wsearch.rows.building import built_rows, loaded_rows
 from wsearch.rows.local import LocalRows
 from wsearch.schema.ids import Id
 from wsearch.schema.options import BuildOptions
 from wsearch.space.weights import Weights
-from wsearch.storage.folder import Folder
 from wsearch.table.options import Reading
 from wsearch.table.read import Source, read_table
-from wsearch.table.write import export
-from wsearch.validate.evaluation import Evaluation, evaluate
-from wsearch.validate.folds import Progress
-from wsearch.validate.tuning import Tuning, retuned
+
+if TYPE_CHECKING:
+    from wsearch.validate.evaluation import Evaluation
+    from wsearch.validate.folds import Progress
+    from wsearch.validate.tuning import Tuning
 
 
 class Index(Searchable[LocalRows]):
@@ -97,6 +96,8 @@ class Index(Searchable[LocalRows]):
             >>> index.transform(people, weights={"height": 4}).std(axis=0).round(6)
             array([1., 2., 1.])
         """
+        from wsearch.answers import vectors
+
         return vectors.transform(self._rows, table, weights)
 
     def to_faiss(self, *, weights: Weights = None) -> Any:
@@ -112,11 +113,13 @@ class Index(Searchable[LocalRows]):
             >>> index.to_faiss().search(index.transform(index.get(880)), 1)[1]
             array([[879]])
         """
+        from wsearch.answers import vectors
+
         return vectors.to_faiss(self._rows, weights)
 
     def tune(
-        self, *, keep: Sequence[str] | str = (), seed: int = 0, progress: Progress | None = None
-    ) -> Tuning:
+        self, *, keep: Sequence[str] | str = (), seed: int = 0, progress: "Progress | None" = None
+    ) -> "Tuning":
         """Learn weights and prediction settings, and adopt them if they do better on unseen rows.
 
         Args:
@@ -132,6 +135,8 @@ class Index(Searchable[LocalRows]):
             >>> result.metric, result.weights["age"]
             ('RMSE', 1.0)
         """
+        from wsearch.validate.tuning import retuned
+
         with self._changing:
             self._rows, report = retuned(self._rows, keep, seed, progress)
         return report
@@ -142,9 +147,9 @@ class Index(Searchable[LocalRows]):
         test: Source | None = None,
         *,
         seed: int = 0,
-        progress: Progress | None = None,
+        progress: "Progress | None" = None,
         **options: Unpack[EvaluateOptions],
-    ) -> Evaluation:
+    ) -> "Evaluation":
         """Score predictions on rows that they were not made from, beside two baselines.
 
         Args:
@@ -159,6 +164,8 @@ class Index(Searchable[LocalRows]):
             >>> index.evaluate().scores["rmse"].round().to_dict()
             {'wsearch': 9.0, 'plain k-NN': 9.0, 'constant': 13.0}
         """
+        from wsearch.validate.evaluation import evaluate
+
         return evaluate(self._rows, test, options, seed, progress)
 
     @takes_keywords
@@ -176,6 +183,8 @@ class Index(Searchable[LocalRows]):
             >>> index.add(people.head(2).assign(id=[9001, 9002]))
             2
         """
+        from wsearch.rows import changes
+
         new = read_table(table, self._rows.schema.reading(options))
         with self._changing:
             self._become(*changes.with_added(self._rows, new, replace_existing=replace))
@@ -192,6 +201,8 @@ class Index(Searchable[LocalRows]):
             >>> len(index)
             4998
         """
+        from wsearch.rows import changes
+
         with self._changing:
             self._become(changes.without(self._rows, ids), is_appended=False)
 
@@ -210,6 +221,8 @@ class Index(Searchable[LocalRows]):
             >>> len(wsearch.build("everyone.parquet", features="age"))
             5000
         """
+        from wsearch.table.write import export
+
         rows = self._rows
         export(rows.table.frame, rows.schema.definition.spellings, path)
 
@@ -246,6 +259,8 @@ def load(path: str | Path) -> Index:
         >>> wsearch.load("ix").target
         'systolic_bp'
     """
+    from wsearch.storage.folder import Folder
+
     return Index(*loaded_rows(Folder(path)))
 
 
@@ -266,6 +281,8 @@ def edit(path: str | Path) -> Iterator[Index]:
         >>> len(wsearch.load("ix"))
         4999
     """
+    from wsearch.storage.folder import Folder
+
     folder = Folder(path)
     folder.manifest()  # So that no lock is left in a folder that is not an index
     with folder.locked():

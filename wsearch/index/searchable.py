@@ -1,24 +1,30 @@
-"""What any index can do, whether its rows are here or on a cluster."""
+"""What any index can do, whether its rows are here or on a cluster.
+
+What a plain search does not need is imported where it is used, since a script that runs once
+spends much of its time on imports. `scripts/benchmark cold` measures that.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, TypeVar, Unpack
+from typing import TYPE_CHECKING, Generic, TypeVar, Unpack
 
 import pandas as pd
 
-from wsearch.answers import batches, neighbours, predictions
-from wsearch.answers.lazy import answer_lazily, is_lazy
+from wsearch.answers import neighbours
 from wsearch.common.keywords import takes_keywords
 from wsearch.common.locks import ForkSafeLock
 from wsearch.engines.points import Neighbours
 from wsearch.predict.settings import Settings
-from wsearch.query.cells import Queries
+from wsearch.query.cells import Queries, is_lazy
 from wsearch.query.options import PredictOptions, QueryOptions, SearchOptions
 from wsearch.rows.interface import Rows
 from wsearch.schema.summary import summarise
 from wsearch.space.kinds import Kind
-from wsearch.storage.folder import Folder, Saved
 from wsearch.table.read import Source
+
+if TYPE_CHECKING:
+    from wsearch.answers.batches import Progress
+    from wsearch.storage.folder import Saved
 
 SomeRows = TypeVar("SomeRows", bound=Rows)
 
@@ -30,7 +36,7 @@ class Searchable(Generic[SomeRows]):
     features age, height and weight, and the target systolic_bp.
     """
 
-    def __init__(self, rows: SomeRows, saved: Saved | None = None) -> None:
+    def __init__(self, rows: SomeRows, saved: "Saved | None" = None) -> None:
         self._rows = rows  # A change replaces this, so a call that reads it once sees one state.
         self._saved = saved
         self._changing = ForkSafeLock()  # Changes and saves take turns. Searches never wait.
@@ -62,6 +68,8 @@ class Searchable(Generic[SomeRows]):
             1       0      2      0.149  596   171.9
         """
         if is_lazy(queries):
+            from wsearch.answers.lazy import answer_lazily
+
             return answer_lazily(
                 self._rows,
                 lambda rows, part, own: neighbours.query(rows, part, k, own),
@@ -107,7 +115,11 @@ class Searchable(Generic[SomeRows]):
                _prediction  _lower  _upper   _far
             0        117.0   105.0   129.0  False
         """
+        from wsearch.answers import predictions
+
         if is_lazy(queries):
+            from wsearch.answers.lazy import answer_lazily
+
             return answer_lazily(self._rows, predictions.predict, queries, options)
         return predictions.predict(self._rows, queries, options)
 
@@ -117,7 +129,7 @@ class Searchable(Generic[SomeRows]):
         source: Source,
         k: int = 5,
         *,
-        progress: batches.Progress | None = None,
+        progress: "Progress | None" = None,
         **options: Unpack[QueryOptions],
     ) -> Iterator[pd.DataFrame]:
         """Run `query` on a file that may be larger than memory.
@@ -134,6 +146,8 @@ class Searchable(Generic[SomeRows]):
             >>> sum(len(part) for part in index.query_in_parts(people, k=2))
             10000
         """
+        from wsearch.answers import batches
+
         return batches.answer_in_parts(
             self._rows,
             lambda rows, part: neighbours.query(rows, part, k, options),
@@ -148,7 +162,7 @@ class Searchable(Generic[SomeRows]):
         self,
         source: Source,
         *,
-        progress: batches.Progress | None = None,
+        progress: "Progress | None" = None,
         **options: Unpack[PredictOptions],
     ) -> Iterator[pd.DataFrame]:
         """Run `predict` on a file that may be larger than memory.
@@ -164,6 +178,8 @@ class Searchable(Generic[SomeRows]):
             >>> list(next(index.predict_in_parts(people[index.features])))
             ['age', 'height', 'weight', '_prediction', '_far']
         """
+        from wsearch.answers import batches, predictions
+
         rows_each = predictions.most_voters(len(self), options) if options.get("explain") else 1
         return batches.answer_in_parts(
             self._rows,
@@ -186,6 +202,8 @@ class Searchable(Generic[SomeRows]):
             >>> len(wsearch.load("indexes/people"))
             5000
         """
+        from wsearch.storage.folder import Folder
+
         with self._changing:
             rows = self._rows
             definition = rows.schema.definition.to_json()

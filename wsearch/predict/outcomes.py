@@ -1,14 +1,13 @@
 """Targets as vectors that can be summed, so that twins and shards vote in one piece."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from wsearch.common.arrays import Floats
 
 
-@dataclass(frozen=True)
-class Outcomes:
+class Outcomes(NamedTuple):
     """A number, z-scored, is (y, y^2). A label is one-hot."""
 
     n_labels: int = 0  # 0 for a number

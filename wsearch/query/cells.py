@@ -20,6 +20,10 @@ from wsearch.table.record import Record
 Queries: TypeAlias = Mapping[Any, Any] | pd.Series | Record | Source  # One query, or a batch
 
 
+def is_lazy(queries: object) -> bool:
+    return hasattr(type(queries), "__dask_graph__")
+
+
 def query_cells(
     schema: Schema, queries: Queries, extra: Sequence[str], reading: ReadOptions
 ) -> Table | Record:

@@ -1,20 +1,24 @@
 """All that answers need of the stored rows, whether those are on one machine or on many."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import pandas as pd
 
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.common.cache import LruCache
 from wsearch.engines.points import Neighbours
-from wsearch.predict.voters import Voters
 from wsearch.query.request import Request
 from wsearch.query.row_filter import RowFilter
 from wsearch.schema.schema import Schema
-from wsearch.storage.folder import Folder
-from wsearch.storage.manifest import Segment
+
+if TYPE_CHECKING:
+    from wsearch.predict.voters import Voters
+    from wsearch.storage.folder import Folder
+    from wsearch.storage.manifest import Segment
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -50,7 +54,7 @@ class Rows(Protocol):
         """Files that hold all the rows. Those in `saved` hold the first rows already."""
 
     def map_pieces(
-        self, function: Callable[["Rows", Piece], Result], pieces: Iterable[Piece]
+        self, function: Callable[[Rows, Piece], Result], pieces: Iterable[Piece]
     ) -> Iterator[Result]:
         """`function(rows, piece)` for each piece, in order, wherever that is quickest."""
 

@@ -24,7 +24,7 @@ from wsearch.table.options import READING_KEYWORDS, ReadOptions
 from wsearch.table.values import plain
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Schema:
     definition: Definition
     space: Space

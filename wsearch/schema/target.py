@@ -16,7 +16,7 @@ from wsearch.space.cells import Cells
 from wsearch.space.features import CategoryFeature, Feature, MeasuredFeature
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Target:
     """Numbers are z-scored. Labels are their category codes."""
 

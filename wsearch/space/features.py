@@ -24,7 +24,7 @@ _MOST_NOTICES = 3
 _OUTLYING_SCALES = 3
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class MeasuredFeature:
     """A stored blank sits at the mean, and at 1 on an extra axis where every query is at 0.
 
@@ -65,7 +65,7 @@ class MeasuredFeature:
         return beyond * self.inverse_scales[0] > _OUTLYING_SCALES
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class CategoryFeature:
     """One axis of codes, however many levels there are. Codes follow the levels' sorted order."""
 

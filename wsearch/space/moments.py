@@ -5,7 +5,7 @@ A last-digit change in a scale can reorder nearly tied neighbours, so ordinary s
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ _BLOCK = 1 << 15
 _ROUNDING = 8 * np.finfo(np.float64).eps  # What a few float64 operations can leave, relatively
 
 
-@dataclass(frozen=True)
-class Moments:
+class Moments(NamedTuple):
     means: Floats  # One for each coordinate, over the filled cells
     variance: float  # Summed over the coordinates; exactly 0 if they never change
     n_blank: int
@@ -39,7 +38,7 @@ def measure(coordinates: Callable[[Cells], list[Floats]], each_part: EachPart) -
 
     strays = find_strays(filled, each_part, whole.n_filled, whole.low, whole.high)
     if strays is None or strays.core is None:
-        return replace(whole, strays=strays)
+        return whole._replace(strays=strays)
     low, high = strays.core
 
     def tame(cells: Cells) -> list[Floats]:
@@ -47,7 +46,7 @@ def measure(coordinates: Callable[[Cells], list[Floats]], each_part: EachPart) -
         return [values[(low <= values) & (values <= high)]]
 
     core = _moments(tame, each_part)
-    return replace(whole, means=core.means, variance=core.variance, strays=strays)
+    return whole._replace(means=core.means, variance=core.variance, strays=strays)
 
 
 def _is_constant(extremes: Floats) -> bool:

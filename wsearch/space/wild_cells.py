@@ -7,7 +7,7 @@ the others hold at least 10 distinct values.
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,7 @@ _FEWEST_FOR_A_CODE = 3  # Distinct values beside a repeated one, to suspect it o
 _MILDEST_CODE = -9
 
 
-@dataclass(frozen=True)
-class Strays:
+class Strays(NamedTuple):
     """Values that stand apart. If not wild they still count, but may be codes for a blank."""
 
     values: tuple[float, ...]

@@ -106,8 +106,8 @@ def _numba_type(hint: Any) -> Any:
     array, n_dimensions, *dtype = (
         typing.get_args(hint) if typing.get_origin(hint) is Annotated else (hint, 1)
     )
-    dtype = dtype or typing.get_args(typing.get_args(array)[-1]) or typing.get_args(array)
-    return types.Array(numba.from_dtype(np.dtype(dtype[0])), n_dimensions, "C")
+    scalar, *_ = dtype or typing.get_args(typing.get_args(array)[-1]) or typing.get_args(array)
+    return types.Array(numba.from_dtype(np.dtype(scalar)), n_dimensions, "C")
 
 
 def _unpacked(context: Any, builder: Any, kind: Any, pointer: Any, checks: list[Any]) -> Any:
