@@ -16,9 +16,10 @@ from wsearch.query.cells import Queries
 from wsearch.query.options import QueryOptions, SearchOptions
 from wsearch.query.request import Request, read_request
 from wsearch.rows.interface import Rows
-from wsearch.rows.local import LocalRows
 
 logger = notice_logger(__name__)
+
+USUAL_WITHIN_RADIUS = 100  # Rows, for sizing the parts of a batch that has no k
 
 
 def search(rows: Rows, queries: Queries, k: int, options: SearchOptions) -> Neighbours:
@@ -28,16 +29,6 @@ def search(rows: Rows, queries: Queries, k: int, options: SearchOptions) -> Neig
 
 def query(rows: Rows, queries: Queries, k: int, options: QueryOptions) -> pd.DataFrame:
     return _records(rows, read_request(rows.schema, rows.row_labels, queries, options), k, options)
-
-
-def like(rows: LocalRows, ids: object, k: int, options: QueryOptions) -> pd.DataFrame:
-    positions, id_column = rows.positions_of(ids), rows.schema.definition.id
-    request = read_request(rows.schema, rows.row_labels, rows.as_queries(positions), options)
-    frame = _records(rows, request, k, options, excluded=positions)
-    if len(positions) > 1:
-        own = rows.columns_at(positions[frame["_query"]], [id_column])
-        frame.insert(1, "_query_id", own[id_column])
-    return frame
 
 
 def _find(

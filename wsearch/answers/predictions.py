@@ -20,7 +20,7 @@ from wsearch.predict.model import Evidence, Model
 from wsearch.predict.selection import KS
 from wsearch.predict.settings import Settings
 from wsearch.query.cells import Queries
-from wsearch.query.options import PredictOptions
+from wsearch.query.predict_options import PredictOptions
 from wsearch.query.request import Request, read_request
 from wsearch.query.row_filter import EVERYTHING, RowFilter
 from wsearch.rows.interface import Rows

@@ -13,7 +13,8 @@ import wsearch
 from wsearch.cli import (
     compile_command,
     index_commands,
-    query_commands,
+    predict_command,
+    query_command,
     serve_command,
     tuning_commands,
 )
@@ -31,8 +32,8 @@ app = typer.Typer(
 for command in (
     index_commands.example,
     index_commands.build,
-    query_commands.query,
-    query_commands.predict,
+    query_command.query,
+    predict_command.predict,
     index_commands.info,
     tuning_commands.tune,
     tuning_commands.evaluate,

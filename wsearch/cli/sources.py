@@ -1,5 +1,6 @@
 """Open what INDEX names: a saved index or a table file, here or on a cluster."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,6 +40,21 @@ def cluster(scheduler: str | None, source: str | Path) -> Iterator[Any]:
 
     with connect(scheduler) as client:
         yield client
+
+
+@contextmanager
+def opened(
+    source: str,
+    roles: Roles,
+    options: Mapping[str, Any],
+    asked: Mapping[str, Any],
+    scheduler: str | None,
+    verbose: bool,
+) -> Iterator[Any]:
+    if verbose:
+        logging.getLogger("wsearch").setLevel(logging.INFO)
+    with cluster(scheduler, source) as client:
+        yield open_source(source, roles, options, client=client, asked=asked)
 
 
 def open_source(

@@ -8,6 +8,8 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 # Control codes, and the marks that reorder text
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -48,6 +50,11 @@ class Notices(logging.Handler):
         if (message := record.getMessage()) not in self._said:
             self._said.add(message)
             say(message)
+
+
+def batch_progress(input: str | None, output: Path | None) -> Any:
+    """No bar is drawn among the results, or for a single query."""
+    return progress_bar("Queries", shown=bool(input and (output or not sys.stdout.isatty())))
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
-from wsearch.cli.stderr import inert, say
+from wsearch.cli.stderr import inert
 from wsearch.common.names import counted, fold
 from wsearch.index.searchable import Searchable
 from wsearch.table.values import cell_text, is_decimal, printable
@@ -20,7 +20,6 @@ from wsearch.table.values import plain as plain_values
 _WIDEST_CELL = 56
 _NARROWEST = 11
 _MANY_COLUMNS = 20
-_VOTERS_SHOWN = 10
 _BAR_CELLS = 4
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _GAP = "  "
@@ -91,18 +90,6 @@ def neighbours(frame: pd.DataFrame, index: Searchable[Any], query: Mapping[str, 
             )
         columns.append(column)
     return _draw(columns)
-
-
-def prediction(frame: pd.DataFrame, index: Searchable[Any], query: Mapping[str, Any]) -> str:
-    """With the most influential neighbours below it, if one query is explained."""
-    if not query or "_influence" not in frame:
-        return plain(frame)
-    answer = frame.loc[:, "_prediction":]
-    voters = frame.drop(columns=answer.columns)
-    if len(voters) > _VOTERS_SHOWN:
-        say(f"The {_VOTERS_SHOWN} most influential of {len(voters):,}. --format csv lists all.")
-        voters = voters.loc[voters["_influence"].abs().nlargest(_VOTERS_SHOWN).index.sort_values()]
-    return f"{plain(answer.head(1))}\n\n{neighbours(voters, index, query)}"
 
 
 def _bar(share: float) -> str:

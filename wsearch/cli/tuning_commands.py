@@ -12,7 +12,7 @@ from wsearch.cli.parsing import split_names
 from wsearch.cli.sources import open_source
 from wsearch.cli.stderr import inert, progress_bar, say
 from wsearch.common.errors import require_extra
-from wsearch.query.options import EvaluateOptions
+from wsearch.query.predict_options import EvaluateOptions
 from wsearch.schema.options import Roles
 
 

@@ -1,18 +1,18 @@
 """`Index`, and the three ways to get one: `build`, `load` and `edit`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from wsearch.answers import neighbours
 from wsearch.common.arrays import Floats
 from wsearch.common.keywords import takes_keywords
 from wsearch.index.searchable import Searchable
 from wsearch.query.cells import Queries
-from wsearch.query.options import EvaluateOptions, QueryOptions
+from wsearch.query.options import LikeOptions
+from wsearch.query.predict_options import EvaluateOptions
 from wsearch.rows.building import built_rows, loaded_rows
 from wsearch.rows.local import LocalRows
 from wsearch.schema.ids import Id
@@ -45,13 +45,16 @@ class Index(Searchable[LocalRows]):
 
     @takes_keywords
     def like(
-        self, id: Id | Sequence[Id], k: int = 5, **options: Unpack[QueryOptions]
+        self,
+        id: Id | Mapping[str, Any] | Sequence[Id | Mapping[str, Any]],
+        k: int | None = 5,
+        **options: Unpack[LikeOptions],
     ) -> pd.DataFrame:
         """Find the records that are nearest to a stored one, leaving out that one.
 
         Args:
-            id: The row's id, or a list of ids for a result each.
-            k: How many neighbours to return for each row.
+            id: The row's id, or stored values that pick one row. A list gives a result for each.
+            k: How many neighbours to return for each row. None gives all within `radius`.
 
         Returns:
             The records as `query` gives them. Several ids add `_query_id`.
@@ -60,7 +63,9 @@ class Index(Searchable[LocalRows]):
             >>> index.like(880, k=2, same="sex")["id"].tolist()
             [596, 551]
         """
-        return neighbours.like(self._rows, id, k, options)
+        from wsearch.answers.like import like
+
+        return like(self._rows, id, k, options)
 
     def get(self, id: Id | Sequence[Id]) -> pd.DataFrame:
         """Look up stored records.
@@ -90,7 +95,7 @@ class Index(Searchable[LocalRows]):
             weights: Priorities that override the index's own.
 
         Returns:
-            An array with a vector for each row.
+            An array with a vector for each row. None gives all within `radius`.
 
         Example:
             >>> index.transform(people, weights={"height": 4}).std(axis=0).round(6)

@@ -16,7 +16,8 @@ from wsearch.common.locks import ForkSafeLock
 from wsearch.engines.points import Neighbours
 from wsearch.predict.settings import Settings
 from wsearch.query.cells import Queries, is_lazy
-from wsearch.query.options import PredictOptions, QueryOptions, SearchOptions
+from wsearch.query.options import QueryOptions, SearchOptions
+from wsearch.query.predict_options import PredictOptions
 from wsearch.rows.interface import Rows
 from wsearch.schema.summary import summarise
 from wsearch.space.kinds import Kind
@@ -48,14 +49,16 @@ class Searchable(Generic[SomeRows]):
         return f"<wsearch.{type(self).__name__}: {len(self):,} rows, features {self.features}>"
 
     @takes_keywords
-    def query(self, queries: Queries, k: int = 5, **options: Unpack[QueryOptions]) -> pd.DataFrame:
+    def query(
+        self, queries: Queries, k: int | None = 5, **options: Unpack[QueryOptions]
+    ) -> pd.DataFrame:
         """Find the stored records that are nearest to each query.
 
         Args:
             queries: A mapping for one query. For a batch: a frame, a list of dicts, an array or a
                 path, or a Dask frame for a lazy result. A query ignores the features that it
-                leaves blank.
-            k: How many neighbours to return for each query.
+                leaves blank. A value may be a range, such as "..2200", or "min" or "max".
+            k: How many neighbours to return for each query. None gives all within `radius`.
 
         Returns:
             The records, nearest first, with `_query` (from 0), `_rank` (from 1) and `_distance`.
@@ -79,7 +82,9 @@ class Searchable(Generic[SomeRows]):
         return neighbours.query(self._rows, queries, k, options)
 
     @takes_keywords
-    def search(self, queries: Queries, k: int = 5, **options: Unpack[SearchOptions]) -> Neighbours:
+    def search(
+        self, queries: Queries, k: int | None = 5, **options: Unpack[SearchOptions]
+    ) -> Neighbours:
         """Find neighbours as `query` does, but return plain arrays, which is quicker.
 
         Args:
@@ -127,7 +132,7 @@ class Searchable(Generic[SomeRows]):
     def query_in_parts(
         self,
         source: Source,
-        k: int = 5,
+        k: int | None = 5,
         *,
         progress: "Progress | None" = None,
         **options: Unpack[QueryOptions],
@@ -153,7 +158,7 @@ class Searchable(Generic[SomeRows]):
             lambda rows, part: neighbours.query(rows, part, k, options),
             source,
             options,
-            k,
+            k or neighbours.USUAL_WITHIN_RADIUS,
             progress,
         )
 

@@ -1,4 +1,4 @@
-"""What a search or a prediction can ask for. A new option is one field here.
+"""What a search can ask for. A new option is one field here.
 
 The command line reads this module for `--help`, so it must import nothing heavy.
 """
@@ -68,28 +68,5 @@ class QueryOptions(SearchOptions, total=False):
     explain: Annotated[bool, Keyword("flag", "Add each feature's share of the squared distance.")]
 
 
-class Scoring(TypedDict, total=False):
-    interval: Annotated[
-        float | None, Keyword("number", "The level of the prediction interval, such as 0.9.")
-    ]
-
-
-class PredictOptions(Matching, Scoring, total=False):
-    k: Annotated[
-        int | None,
-        Keyword("whole", "How many neighbours vote. Ties vote too.", flags=("-k", "--k")),
-    ]
-    bandwidth: Annotated[
-        float | None, Keyword("number", "In units of distance. With no k, every row votes.")
-    ]
-    kernel: Annotated[str | None, Keyword("text", "gaussian, epanechnikov, tricube or uniform.")]
-    degree: Annotated[
-        int | None, Keyword("whole", "0 for a weighted mean, 1 for a local linear fit.")
-    ]
-    explain: Annotated[
-        bool, Keyword("flag", "List the neighbours that vote, with their influence.")
-    ]
-
-
-class EvaluateOptions(Weighting, Scoring, Reading, total=False):
-    """What `evaluate` takes."""
+class LikeOptions(QueryOptions, total=False):
+    """What `like` takes."""

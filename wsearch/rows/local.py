@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,6 @@ from wsearch.common.notices import notice_logger
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.searcher import Searcher
-from wsearch.predict.voters import Examples, LocalVoters
 from wsearch.query.conditions import group_rows, rows_where
 from wsearch.query.request import Request
 from wsearch.query.row_filter import EVERYTHING, RowFilter
@@ -26,11 +25,14 @@ from wsearch.schema.ids import Ids, can_serve_as_ids
 from wsearch.schema.roles import IDENTIFIER
 from wsearch.schema.schema import Schema
 from wsearch.space.kinds import Ordinal
-from wsearch.storage.folder import Folder
-from wsearch.storage.manifest import Segment
 from wsearch.table.cells import Table
 from wsearch.table.record import Record
 from wsearch.table.values import cell_text, is_nested
+
+if TYPE_CHECKING:
+    from wsearch.predict.voters import LocalVoters
+    from wsearch.storage.folder import Folder
+    from wsearch.storage.manifest import Segment
 
 logger = notice_logger(__name__)
 
@@ -39,7 +41,7 @@ _CELL_BYTES = 8
 _NO_ROWS = np.empty(0, np.int64)
 
 
-class _Subset(NamedTuple):
+class Subset(NamedTuple):
     positions: Ints | None  # None for all rows
     searcher: Searcher
 
@@ -64,7 +66,8 @@ class LocalRows:
         return LocalRows(self.schema.redefined(**changes), self.table, self.row_labels)
 
     @cached_property
-    def _encoded(self) -> tuple[Floats, Bools | None]:
+    def encoded(self) -> tuple[Floats, Bools | None]:
+        """The axes of every row, and which features are blank, or None if none is."""
         space = self.schema.space
         if space.is_plain:  # If the records came as a float64 array, this shares its memory.
             features = self.table.frame[space.names]
@@ -74,7 +77,7 @@ class LocalRows:
 
     @cached_property
     def points(self) -> Points:
-        return self.schema.points(self._encoded[0])
+        return self.schema.points(self.encoded[0])
 
     @cached_property
     def ids(self) -> Ids:
@@ -138,7 +141,7 @@ class LocalRows:
     def _search(
         self, row_filter: RowFilter, batch: Batch, k: int, options: EngineOptions
     ) -> Neighbours:
-        positions, searcher = self._subset(row_filter)
+        positions, searcher = self.subset(row_filter)
         if not len(searcher.points):
             return Neighbours.allocate(batch.size, 0)
         found = searcher.search(batch, min(k, len(searcher.points)), options)
@@ -146,19 +149,12 @@ class LocalRows:
             found.positions[:] = positions[found.positions]
         return found
 
-    def voters(self, row_filter: RowFilter, used: Bools) -> LocalVoters | None:
-        def gather() -> LocalVoters | None:
-            positions, searcher = self._subset(replace(row_filter, voting=True))
-            if not len(searcher.points):
-                return None
-            examples = self.examples(positions, searcher.points.values)
-            return LocalVoters(searcher, used, examples, self.schema.target.outcomes, positions)
+    def voters(self, row_filter: RowFilter, used: Bools) -> "LocalVoters | None":
+        from wsearch.rows.voting import local_voters
 
-        return self.cache.get(
-            ("voters", row_filter, used.tobytes()), gather, lambda v: v.n_bytes if v else 0
-        )
+        return local_voters(self, row_filter, used)
 
-    def write_segments(self, folder: Folder, saved: Sequence[Segment]) -> Sequence[Segment]:
+    def write_segments(self, folder: "Folder", saved: "Sequence[Segment]") -> "Sequence[Segment]":
         kept = saved if len(saved) < _MOST_SEGMENTS else ()
         unsaved = self.table.frame.iloc[sum(segment.rows for segment in kept) :]
         return [*kept, folder.write_segment(unsaved)] if len(unsaved) else kept
@@ -174,27 +170,18 @@ class LocalRows:
     def held_futures(self) -> list[Any]:
         return []
 
-    def examples(self, positions: Ints | None, values: Floats) -> Examples:
-        rows, blank = slice(None) if positions is None else positions, self._encoded[1]
-        filled = (
-            np.broadcast_to(True, values.shape)
-            if blank is None
-            else ~blank[rows][:, self.schema.space.owners]
-        )
-        return Examples(values, filled, self.targets[rows])
-
     @cached_property
-    def _everything(self) -> _Subset:
-        return _Subset(None, self.schema.searcher(self.points))
+    def _everything(self) -> Subset:
+        return Subset(None, self.schema.searcher(self.points))
 
-    def _subset(self, row_filter: RowFilter) -> _Subset:
+    def subset(self, row_filter: RowFilter) -> Subset:
         """A filtered search is a plain search of a copy of the rows that pass."""
 
-        def select() -> _Subset:
+        def select() -> Subset:
             positions = self._positions(row_filter)
             if len(positions) == len(self):
                 return self._everything
-            return _Subset(positions, self.schema.searcher(self.points.take(positions)))
+            return Subset(positions, self.schema.searcher(self.points.take(positions)))
 
         return self.cache.get(
             ("subset", row_filter),

@@ -25,7 +25,7 @@ class Roles(TypedDict, total=False):
         Mapping[Any, str] | None,
         Keyword(
             "pairs",
-            "Column kinds: number, date, category, log, ordinal:a,b,c, cyclic:24 or geo:lat,lon.",
+            "Column kinds, such as category, log, ordinal:a,b,c, cyclic:24 or geo:lat,lon.",
             "NAME=KIND",
             ("--kind",),
         ),

@@ -12,7 +12,7 @@ from wsearch.common.arrays import Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import quoted
 from wsearch.query.cells import query_cells
-from wsearch.query.options import EvaluateOptions
+from wsearch.query.predict_options import EvaluateOptions
 from wsearch.rows.building import fitted_rows
 from wsearch.rows.local import LocalRows
 from wsearch.table.cells import Table

@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from wsearch.common import limits
 from wsearch.common.keywords import Form, keywords_of
-from wsearch.query.options import PredictOptions, QueryOptions
+from wsearch.query.options import QueryOptions
+from wsearch.query.predict_options import PredictOptions
 from wsearch.table.readers.json_text import check_json
 
 MOST_QUERIES = 1000

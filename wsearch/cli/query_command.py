@@ -1,0 +1,67 @@
+"""The `query` command."""
+
+from typing import Annotated
+
+from typer import Option
+
+from wsearch.cli.options import (
+    FormatChoice,
+    IndexOrTable,
+    Input,
+    Output,
+    Scheduler,
+    Values,
+    Verbose,
+)
+from wsearch.cli.parsing import parse_pairs
+from wsearch.cli.sources import check_not_an_input, opened
+from wsearch.cli.stderr import batch_progress
+from wsearch.common.errors import InputError
+from wsearch.query.options import QueryOptions
+from wsearch.schema.options import Roles
+
+
+def query(
+    source: IndexOrTable,
+    values: Values = None,
+    *,
+    k: Annotated[int, Option("-k", "--k", help="How many neighbours.")] = 5,
+    like: Annotated[
+        list[str] | None, Option(metavar="ID", help="Use this stored row as the query.")
+    ] = None,
+    input: Input = None,
+    output: Output = None,
+    format: FormatChoice = None,
+    options: QueryOptions,
+    roles: Roles,
+    scheduler: Scheduler = None,
+    verbose: Verbose = False,
+) -> None:
+    """Find the most similar records.
+
+    \b
+    wsearch query indexes/people age=35 height=172 weight=68 -w height=3
+    wsearch query indexes/people --like 1042 --where 'age>=40' --explain
+    wsearch query indexes/people --input new.csv --output similar.csv
+    """
+    from wsearch.cli import stdout, terminal
+    from wsearch.table.write import to_records
+
+    asked = parse_pairs(values, "the query")
+    if sum(map(bool, (asked, like, input))) != 1:
+        raise InputError("Give one query: values like age=35, or --like ID, or --input FILE.")
+    if like and scheduler:
+        raise InputError("--like does not run on a cluster. Give the row's values instead.")
+    check_not_an_input(output, source, input)
+    with (
+        opened(source, roles, options, asked, scheduler, verbose) as index,
+        batch_progress(input, output) as progress,
+    ):
+        if like:
+            parts = [index.like(like, k, **options)]
+            asked = to_records(index.get(like))[0] if len(like) == 1 else {}
+        elif asked:
+            parts = [index.query(asked, k, **options)]
+        else:
+            parts = index.query_in_parts(input, k, progress=progress, **options)
+        stdout.emit(parts, format, output, lambda part: terminal.neighbours(part, index, asked))
