@@ -40,7 +40,7 @@ def tame(values):
     return values
 
 
-def sq_deltas(rows, queries, name, kind, scale=None):
+def sq_deltas(rows, queries, name, kind, scale=None, highs=None):
     """(n_queries, n_rows), and 0 where the query is blank."""
     if kind == "category":
         shares = rows[name].value_counts(normalize=True)
@@ -57,11 +57,14 @@ def sq_deltas(rows, queries, name, kind, scale=None):
         filled = tame(filled[:, 0])[:, None]
     variance = filled.var(axis=0).sum()
     stored = np.where(blank[:, None], filled.mean(axis=0), stored)
-    squares = ((stored[None] - asked[:, None]) ** 2).sum(axis=2) + blank * variance
+    asked = asked[:, None]
+    if highs is not None:  # Then the queries are ranges.
+        asked = np.clip(stored[None], asked, coordinates(highs, name, kind)[:, None])
+    squares = ((stored[None] - asked) ** 2).sum(axis=2) + blank * variance
     return np.nan_to_num(squares) / (scale**2 if scale else variance)
 
 
-def distances(rows, queries, weights=None, kinds=None, scales=None):
+def distances(rows, queries, weights=None, kinds=None, scales=None, highs=None):
     """`kinds` names every feature, or is None for all columns as numbers."""
     rows, queries = pd.DataFrame(rows), pd.DataFrame(queries)
     kinds = kinds or dict.fromkeys(rows.columns, "number")
@@ -70,9 +73,29 @@ def distances(rows, queries, weights=None, kinds=None, scales=None):
     weights = np.atleast_2d(weights)
     total = 0
     for place, (name, kind) in enumerate(kinds.items()):
-        squares = sq_deltas(rows, queries, name, kind, (scales or {}).get(name))
+        squares = sq_deltas(rows, queries, name, kind, (scales or {}).get(name), highs)
         total = total + weights[:, place, None] * squares
     return np.sqrt(total)
+
+
+def kilometres(rows, queries):
+    """By the haversine formula."""
+    (lat, lon), (own_lat, own_lon) = (
+        np.radians(each[["lat", "lon"]].to_numpy().T) for each in (rows, queries)
+    )
+    own_lat, own_lon = own_lat[:, None], own_lon[:, None]
+    across = np.cos(lat) * np.cos(own_lat) * np.sin((lon - own_lon) / 2) ** 2
+    return 2 * 6371.0088 * np.arcsin(np.sqrt(np.sin((lat - own_lat) / 2) ** 2 + across))
+
+
+def nearest_of_each(truth, groups):
+    """Infinite for all but the nearest row of each group, or its first of several as near."""
+    kept = truth.copy()
+    for members in groups.groupby(groups.to_numpy()).indices.values():
+        own = truth[:, members]
+        first = (own <= own.min(axis=1, keepdims=True) * (1 + 1e-12)).argmax(axis=1)
+        kept[:, members] = np.where(np.arange(len(members)) == first[:, None], own, np.inf)
+    return kept
 
 
 def assert_nearest(found, truth, k):

@@ -12,6 +12,7 @@ NAMES = [
     "search",
     "shapes",
     "features",
+    "rules",
     "library",
     "commands",
     "planner",

@@ -146,6 +146,33 @@ def test_several_likes_and_chosen_columns(cli, index):
     assert found.groupby("_query_id")["id"].agg(list)[200] == index.like(200)["id"].tolist()
 
 
+def test_rules(cli, index):
+    rules = ["--where", "age<query.age", "--within", "weight=5%", "--distinct", "age"]
+    expected = index.like(
+        7, None, radius=1, where="age<query.age", within={"weight": "5%"}, distinct="age"
+    )
+    found = cli(
+        "query",
+        "ix",
+        "--like",
+        "id=7",
+        "--like",
+        f"age={index.get(7)['age'].item()}",
+        "-k",
+        "all",
+        "--radius",
+        "1",
+        *rules,
+    )
+    pd.testing.assert_frame_equal(frame(found), expected)
+    found = cli("query", "ix", "--like", "7", "--like", "id=9", "--blend")
+    pd.testing.assert_frame_equal(frame(found), index.like([7, 9], blend=True))
+    pd.testing.assert_frame_equal(
+        frame(cli("query", "ix", "age=..30", "height=max")),
+        index.query({"age": "..30", "height": "max"}),
+    )
+
+
 def test_reading_options_and_the_flags_that_messages_name(cli):
     Path("t.data").write_text("1.5  7 a\n-200 8\tb\n 2.5 9 a\n")
     assert "--separator space" in cli("build", "t.data", fails=True).stderr

@@ -63,6 +63,13 @@ def assert_same(pair, method, *arguments, **options):
         {"weights": np.random.default_rng(0).uniform(0, 9, (40, 7))},
         {"where": ["town=town 7", "joined>2020-06-01"], "k": 99},
         {"same": ["cut"], "radius": 1.5},
+        {
+            "where": ["joined<query.joined", "town!=query.town"],
+            "within": {"place": "4000km"},
+            "explain": True,
+        },
+        {"distinct": "hour", "where": "size>45", "k": 30},
+        {"k": None, "radius": 2},
         {"weights": dict.fromkeys(set(MIXED_KINDS) - {"cut"}, 0), "k": 1500},
     ],
 )

@@ -4,13 +4,34 @@ from pathlib import Path
 from typing import Any
 
 from wsearch.common.errors import InputError
-from wsearch.common.names import quoted
+from wsearch.common.names import Names, quoted
 
 
 def split_names(texts: list[str]) -> list[str]:
     import csv
 
     return [name.strip() for row in csv.reader(texts) for name in row if name.strip()]
+
+
+def parse_k(text: str) -> int | None:
+    try:
+        return None if text.lower() == "all" else int(text)
+    except ValueError:
+        raise InputError(f"-k takes a whole number, or all, not {quoted(text)}.") from None
+
+
+def parse_likes(texts: list[str], columns: list[str]) -> list[str | dict[str, str]]:
+    """Ids, and `name=value` pairs that pick a row together. A name given again starts another."""
+    rows: list[str | dict[str, str]] = []
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not (equals and (column := Names(columns).get(name))):
+            rows.append(text)
+        elif rows and isinstance(rows[-1], dict) and column not in rows[-1]:
+            rows[-1][column] = value
+        else:
+            rows.append({column: value})
+    return rows
 
 
 def parse_pairs(texts: list[str] | None, what: str) -> dict[str, Any]:

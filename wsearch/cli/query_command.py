@@ -13,11 +13,11 @@ from wsearch.cli.options import (
     Values,
     Verbose,
 )
-from wsearch.cli.parsing import parse_pairs
+from wsearch.cli.parsing import parse_k, parse_likes, parse_pairs
 from wsearch.cli.sources import check_not_an_input, opened
 from wsearch.cli.stderr import batch_progress
 from wsearch.common.errors import InputError
-from wsearch.query.options import QueryOptions
+from wsearch.query.options import LikeOptions
 from wsearch.schema.options import Roles
 
 
@@ -25,14 +25,14 @@ def query(
     source: IndexOrTable,
     values: Values = None,
     *,
-    k: Annotated[int, Option("-k", "--k", help="How many neighbours.")] = 5,
+    count: Annotated[str, Option("-k", "--k", metavar="N|all", help="How many neighbours.")] = "5",
     like: Annotated[
-        list[str] | None, Option(metavar="ID", help="Use this stored row as the query.")
+        list[str] | None, Option(metavar="ID|NAME=VALUE", help="Use this stored row as the query.")
     ] = None,
     input: Input = None,
     output: Output = None,
     format: FormatChoice = None,
-    options: QueryOptions,
+    options: LikeOptions,
     roles: Roles,
     scheduler: Scheduler = None,
     verbose: Verbose = False,
@@ -42,6 +42,7 @@ def query(
     \b
     wsearch query indexes/people age=35 height=172 weight=68 -w height=3
     wsearch query indexes/people --like 1042 --where 'age>=40' --explain
+    wsearch query indexes/people --like 1042 --within age=2 --within weight=10%
     wsearch query indexes/people --input new.csv --output similar.csv
     """
     from wsearch.cli import stdout, terminal
@@ -52,14 +53,22 @@ def query(
         raise InputError("Give one query: values like age=35, or --like ID, or --input FILE.")
     if like and scheduler:
         raise InputError("--like does not run on a cluster. Give the row's values instead.")
+    if options.get("blend") and not like:
+        raise InputError("--blend joins several --like rows. Give some.")
+    k = parse_k(count)
     check_not_an_input(output, source, input)
     with (
         opened(source, roles, options, asked, scheduler, verbose) as index,
         batch_progress(input, output) as progress,
     ):
         if like:
-            parts = [index.like(like, k, **options)]
-            asked = to_records(index.get(like))[0] if len(like) == 1 else {}
+            rows = parse_likes(like, index.columns)
+            parts = [index.like(rows, k, **options)]
+            asked = (
+                to_records(index.get(rows))[0]
+                if len(rows) == 1 and not isinstance(rows[0], dict)
+                else {}
+            )
         elif asked:
             parts = [index.query(asked, k, **options)]
         else:

@@ -105,6 +105,8 @@ def _column(name: str, series: pd.Series) -> _Column:
     series = plain_values(series) if series.dtype.kind in "fm" else series
     if name == "_influence" or name.startswith("_p_"):
         texts = [f"{value:.1%}" for value in series]
+    elif name.startswith("_km_"):
+        texts = [f"{value:.2f}" for value in series]
     elif series.dtype.kind == "f" and name in _WORKED_OUT:
         texts = [rounded(value) if name != "_distance" else f"{value:.3f}" for value in series]
     elif series.dtype.kind == "f" and (series.dropna() % 1 == 0).all():

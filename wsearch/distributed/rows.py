@@ -17,6 +17,7 @@ from wsearch.common.errors import InputError
 from wsearch.distributed.cluster import Shards, map_in_order
 from wsearch.distributed.voters import ShardedVoters
 from wsearch.engines.points import Neighbours, lower_recall
+from wsearch.engines.rules import firsts_of_groups
 from wsearch.query.request import Request
 from wsearch.query.row_filter import RowFilter
 from wsearch.rows.interface import Piece, Result, Rows
@@ -59,10 +60,17 @@ class ShardedRows:
         return sum(self.sizes)
 
     def nearest(self, request: Request, k: int) -> Neighbours:
-        for _, row_filter in request.groups:
-            _check_row_filter(row_filter)
-        on_worker = request._replace(engine=request.engine._replace(threads=1))
-        found = self.shards.ask(lambda rows: rows.nearest(on_worker, min(k, len(rows))))
+        _check_row_filter(request.row_filter)
+        on_worker = request._replace(cells=None, engine=request.engine._replace(threads=1))
+        distinct = request.row_filter.rules.distinct if request.row_filter.rules else None
+
+        def search(rows: LocalRows) -> tuple[Neighbours, Ints | None]:
+            found = rows.nearest(on_worker, min(k, len(rows)))
+            return found, None if distinct is None else rows.groups_at(
+                found.positions, request.row_filter
+            )
+
+        found, groups = zip(*self.shards.ask(search), strict=True)
         distances = np.hstack([each.distances for each in found])
         positions = np.hstack(
             [
@@ -70,9 +78,14 @@ class ShardedRows:
                 for each, start in zip(found, self.starts, strict=True)
             ]
         )
-        best = np.argsort(distances, axis=1, kind="stable")[:, :k]  # Ties stay in table order.
+        best = np.argsort(distances, axis=1, kind="stable")  # Ties stay in table order.
+        if distinct is not None:  # A group may have its nearest row in any shard.
+            repeats = ~firsts_of_groups(np.take_along_axis(np.hstack(groups), best, 1))
+            np.put_along_axis(repeats, best, repeats.copy(), 1)
+            distances[repeats], positions[repeats] = np.inf, -1
+            best = np.argsort(distances, axis=1, kind="stable")
         recall = functools.reduce(lower_recall, (each.recall for each in found))
-        return Neighbours(distances, positions).reordered(best).with_recall(recall)
+        return Neighbours(distances, positions).reordered(best[:, :k]).with_recall(recall)
 
     def columns_at(self, positions: Ints, names: Sequence[str]) -> dict[str, Any]:
         parts, order = self._fetch(lambda rows, own: rows.table.frame[names].iloc[own], positions)

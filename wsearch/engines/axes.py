@@ -35,6 +35,11 @@ def axis_cost(value: Any, query: Any, weight: Any, inverse_scale: Any, cap: Any)
     return gap * gap * weight
 
 
+def nearest_in_range(value: Any, low: Any, high: Any) -> Any:
+    """What a value is measured from, if the query is a range."""
+    return np.minimum(np.maximum(value, low), high)
+
+
 def number_cost(gap: Any, weight: Any) -> Any:
     """`axis_cost` on the float32 copies, in which numbers are already scaled."""
     return gap * weight * gap

@@ -4,6 +4,7 @@ The tree and the scan both search rows in leaves of 32 (64 with AVX-512):
 
     coordinates[leaf]   axis 0 | row 0  row 1  ...  row 31 |     float32, centred and scaled
                         axis 1 | row 0  row 1  ...  row 31 |
+                        ... and after the axes, the ranks of any keys
     positions[leaf]            | row 0  row 1  ...  row 31 |     -1 pads a leaf that is not full
 
 Weights are not baked in, so the same leaves serve any weights.
@@ -16,9 +17,11 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Floats, Floats32, Ints, Ints32
+from wsearch.engines.native.loader import WITH_RULES
 from wsearch.engines.native.target import LEAF_ROWS, WIDTH
-from wsearch.engines.points import Points
+from wsearch.engines.points import Batch, Points
 from wsearch.engines.ranking import summing_error
+from wsearch.engines.rules import Rules
 
 TREE_TILE, SCAN_TILE = 4, 128  # Queries that are searched together
 DEEPEST_MEAN_CUT = 24  # Below this level cuts are even, so no table can make the tree deeper...
@@ -46,6 +49,13 @@ def aligned(*shape: int) -> Floats32:
     memory = np.zeros(size + _CACHE_LINE, np.float32)
     start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
     return memory[start : start + size].reshape(shape)
+
+
+class Queries(NamedTuple):
+    """The first two fields of a `Batch`, which are all that the loops read of one."""
+
+    queries: Annotated[Floats, 2]
+    weights: Annotated[Floats, 2]
 
 
 class Leaves(NamedTuple):
@@ -90,8 +100,9 @@ class Unsorted(NamedTuple):
 
     columns: Annotated[Floats32, 2]  # (n_axes + 1, padded rows); the last holds the positions' bits
     spare: Floats32  # One more such row
-    weights: Floats
+    weights: Floats  # For the axes, and then for the keys
     n_numbers: int
+    n_axes: int
 
 
 class Shortlists(NamedTuple):
@@ -130,6 +141,59 @@ def shortlists(n_slots: int, n_axes: int, k: int) -> Shortlists:
         _kept.shape = n_slots, n_axes, k
     lists: Shortlists = _kept.lists
     return lists
+
+
+class Bounds(NamedTuple):
+    """A batch's rules, ranges and radius. Loops that take None for it have none of that code."""
+
+    ranks: Annotated[Floats32, 3]  # From `RankedKeys.bounds`
+    circles: Annotated[Floats, 3]
+    places: Annotated[Floats, 3]
+    highs: Annotated[Floats, 2]
+    has_ranges: bool
+    radius: float
+    groups: Ints32  # For each row, or empty unless only the nearest of each group counts
+    # The rest is one thread's working memory.
+    slot_highs: Annotated[Floats32, 2]  # As `Shortlists.queries`
+    seated: Ints32  # A hash table of the groups on a shortlist, with -1 for a free seat
+    taken: Ints32  # The seats in use
+    seats: Ints32  # The seat of each listed row
+    least: Annotated[Floats32, 2]  # Each group's least D^2: in the order of `taken`, and by seat
+
+    @classmethod
+    def of(cls, points: Points, batch: Batch) -> "Bounds | None":
+        """Without working memory, which `for_thread` adds."""
+        if batch.is_plain:
+            return None
+        rules, keys = batch.rules or Rules.allowing_all(batch.size, 0), points.ranked_keys
+        places = np.ascontiguousarray(points.keys.places) if points.keys else np.empty((0, 0, 3))
+        highs = batch.queries if batch.highs is None else batch.highs
+        shared = (
+            keys.bounds(rules),
+            rules.circles,
+            places,
+            highs,
+            batch.highs is not None,
+            batch.radius,
+        )
+        unset: Any = None
+        return cls(*shared, keys.groups, unset, unset, unset, unset, unset)
+
+    def for_thread(self, lists: Shortlists) -> "Bounds":
+        n_seats = 1 << (4 * lists.positions.shape[1]).bit_length() if len(self.groups) else 1
+        seated, taken, seats = np.full((3, n_seats), -1, np.int32)
+        return self._replace(
+            slot_highs=np.empty_like(lists.queries),
+            seated=seated,
+            taken=taken,
+            seats=seats,
+            least=np.zeros((2, n_seats + WIDTH), np.float32),
+        )
+
+
+def variant(bounds: Bounds | None) -> str:
+    """What ends the name of the module of loops that takes these."""
+    return "" if bounds is None else WITH_RULES
 
 
 class Screen(NamedTuple):

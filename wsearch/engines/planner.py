@@ -35,11 +35,12 @@ class Engine(Protocol):
         """The exact k nearest points to each query. k is at most the number of points."""
 
 
-def is_loaded(engine: str, *, may_compile: bool) -> bool:
-    """Load an engine's compiled loops, if that can be done."""
+def is_loaded(engine: str, batch: Batch | None = None, *, may_compile: bool) -> bool:
+    """Load an engine's compiled loops for such a batch, if that can be done."""
     from wsearch.engines.native import loader
 
-    return loader.load(*loader.MODULES[engine], may_compile=may_compile)
+    variant = "" if batch is None or batch.is_plain else loader.WITH_RULES
+    return loader.load(*loader.MODULES[engine + variant], may_compile=may_compile)
 
 
 class Planner:
@@ -49,28 +50,39 @@ class Planner:
         self._trees: list[Tree] = []
         self._ivf: Ivf | None = None
         self._rent = 0.0  # Seconds spent on an engine that a better one would have saved
-        self._for_small_batches: tuple[Engine, str] | None = None
+        self._for_small_batches: dict[bool, tuple[Engine, str]] = {}  # By whether they are plain
 
     def search(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         if options.engine == "ivf":
             return self._approximate(batch, k, options)
-        settled = self._for_small_batches
+        settled = self._for_small_batches.get(batch.is_plain)
         if settled and options.engine == "auto" and batch.size < SMALL_BATCH:
             engine, choice = settled
         else:
             name, reason = self._choose(batch, k, options)
-            engine = self._tree(batch, k) if name == "tree" else getattr(self, f"_{name}")
+            engine = self._engine(name, batch, k)
             choice = f"{name} ({reason})"
         logger.info("Engine: %s.", choice)
         return engine.search(batch, k, options.threads)
 
+    def _engine(self, name: str, batch: Batch, k: int) -> Engine:
+        if name != "faiss":
+            return self._tree(batch, k) if name == "tree" else self._scan
+        if batch.highs is None and batch.rules is None:
+            return self._faiss
+        from wsearch.engines.masked import Masked
+
+        return Masked(self.points)
+
     def _choose(self, batch: Batch, k: int, options: EngineOptions) -> tuple[str, str]:
         """The name of an engine whose loops are loaded, and the reason for it."""
         if (asked := options.engine) != "auto":
-            is_ready = asked == "faiss" or is_loaded(asked, may_compile=True)
+            is_ready = asked == "faiss" or is_loaded(asked, batch, may_compile=True)
             return (asked, "asked for") if is_ready else ("faiss", "the loops cannot be loaded")
         flat = batch.size * timing.flat_query_seconds(self.points, k) + timing.FLAT_CALL
-        if not ("_faiss" in vars(self) and self._faiss.is_ready_for(batch)):
+        if not batch.is_plain:
+            flat = batch.size * timing.masked_query_seconds(self.points)
+        elif not ("_faiss" in vars(self) and self._faiss.is_ready_for(batch)):
             flat += len(batch.weights) * timing.flat_build_seconds(self.points)
         is_small, is_first = batch.size < SMALL_BATCH, not (self._rent or self._trees)
         reason = "too small a job to repay setting up a compiled engine"
@@ -96,22 +108,22 @@ class Planner:
         if scan + self._rent < tree_build:
             self._rent += scan
             choice = "scan", "too small a job to repay building a tree"
-            return choice if is_loaded("scan", may_compile=may_compile) else None
-        if not is_loaded("tree", may_compile=may_compile):
+            return choice if is_loaded("scan", batch, may_compile=may_compile) else None
+        if not is_loaded("tree", batch, may_compile=may_compile):
             return None
         if points.n_axes > _ALWAYS_PRUNES:
             tree = batch.size * self._estimate_tree(batch, k)
             if tree + max(tree_build - self._rent, 0) > scan and is_loaded(
-                "scan", may_compile=may_compile
+                "scan", batch, may_compile=may_compile
             ):
                 self._rent += max(scan - tree, 0)
                 reason = f"a tree skips too few rows on these {points.n_axes} axes"
                 if batch.size < SMALL_BATCH:
-                    self._for_small_batches = self._scan, f"scan ({reason})"
+                    self._for_small_batches[batch.is_plain] = self._scan, f"scan ({reason})"
                 return "scan", reason
         reason = "it skips most rows"
         self._tree(batch, k)
-        self._for_small_batches = self._trees[0], f"tree ({reason})"
+        self._for_small_batches[batch.is_plain] = self._trees[0], f"tree ({reason})"
         return "tree", reason
 
     def _estimate_tree(self, batch: Batch, k: int) -> float:
@@ -122,19 +134,22 @@ class Planner:
             return self._tree(batch, k).seconds_each(batch, k)
         every = min(16, len(self.points) // 5000)
         sample = self.points.take(np.arange(0, len(self.points), every))
-        tree = Tree(sample, self._shape_for(batch))
+        tree = Tree(sample, self._shape_for(batch, k))
         n_leaves, *leaf_shape = tree.leaves.coordinates.shape
         # Visits grow as a power of the size: near 0 when pruning works, near 1 when it fails.
         n_visited = max(tree.probe(batch, min(k, len(sample))), 1)
         n_visited *= every ** (math.log(n_visited) / math.log(n_leaves)) ** 4
         return timing.tree_query_seconds(n_visited, (n_leaves * every, *leaf_shape), k)
 
-    def _shape_for(self, batch: Batch) -> Floats:
-        """The weights to build a tree for. A few queries say little about those to come."""
-        if batch.size < SMALL_BATCH:
-            return self._usual_weights
-        typical: Floats = batch.weights[:: len(batch.weights) // 256 + 1].mean(axis=0)
-        return typical.clip(min=typical.max() * 1e-9)
+    def _shape_for(self, batch: Batch, k: int) -> Floats:
+        """The weights to build a tree for. A few queries say little about the weights to come."""
+        from wsearch.engines.tree import key_weights
+
+        weights = self._usual_weights
+        if batch.size >= SMALL_BATCH:
+            weights = batch.weights[:: len(batch.weights) // 256 + 1].mean(axis=0)
+            weights = weights.clip(min=weights.max() * 1e-9)
+        return np.append(weights, key_weights(self.points, batch, weights, k))
 
     def _tree(self, batch: Batch, k: int) -> "Tree":
         """The first tree, or a second if this batch's weights are unlike its and repay one."""
@@ -143,7 +158,7 @@ class Planner:
         trees = self._trees
         if trees and batch.size < SMALL_BATCH:
             return trees[0]
-        shape = self._shape_for(batch)
+        shape = self._shape_for(batch, k)
         for tree in trees:
             if np.ptp(np.log(shape) - np.log(tree.weights)) < math.log(_SIMILAR_WEIGHTS):
                 return tree
@@ -174,7 +189,7 @@ class Planner:
             return self.search(some, k, EngineOptions(threads=options.threads))
 
         which, part = max(batch.by_weights(), key=lambda group: group[1].size)
-        if len(self.points) < FEWEST_ROWS or 2 * part.size < batch.size:
+        if not batch.is_plain or len(self.points) < FEWEST_ROWS or 2 * part.size < batch.size:
             return exact(batch, k).with_recall(1.0)
         logger.info("Engine: ivf (asked for).")
         ivf = self._ivf

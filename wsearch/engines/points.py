@@ -1,5 +1,6 @@
 """The encoded table as engines see it, the queries that they take, and what they give back."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Floats, Floats32, Ints, places_by_label
-from wsearch.engines.axes import Axes, axis_cost
+from wsearch.engines.axes import Axes, axis_cost, nearest_in_range
+from wsearch.engines.rules import Keys, RankedKeys, Rules
 
 FLOAT32_SAFE = 1e16  # Squares of coordinates up to here can be summed without overflow.
 _BLOCK_CELLS = 1 << 16  # Temporaries of this size stay in the L2 cache.
@@ -17,30 +19,42 @@ _BLOCK_CELLS = 1 << 16  # Temporaries of this size stay in the L2 cache.
 class Batch(NamedTuple):
     """Encoded queries with their weights. Both arrays are C-contiguous."""
 
-    queries: Annotated[Floats, 2]  # (n_queries, n_axes)
-    weights: Annotated[Floats, 2]  # The same, or (1, n_axes) when all queries share them
+    queries: Floats  # (n_queries, n_axes)
+    weights: Floats  # The same, or (1, n_axes) when all queries share them
+    highs: Floats | None = None  # If there are ranges: their upper ends. `queries` has the lower.
+    rules: Rules | None = None  # For points that have keys
+    radius: float = math.inf  # Engines may leave out the rows beyond this.
 
     @property
     def size(self) -> int:
         return len(self.queries)
 
+    @property
+    def is_plain(self) -> bool:
+        return self.highs is None and self.rules is None and self.radius == math.inf
+
     def take(self, which: Ints | slice) -> "Batch":
-        shared = len(self.weights) == 1
-        return Batch(self.queries[which], self.weights if shared else self.weights[which])
+        weights = self.weights if len(self.weights) == 1 else self.weights[which]
+        highs = None if self.highs is None else self.highs[which]
+        return Batch(
+            self.queries[which], weights, highs, self.rules and self.rules.take(which), self.radius
+        )
 
     def project(self, axes: Ints) -> "Batch":
         if len(axes) == self.queries.shape[1]:
             return self
-        return Batch(self.queries.take(axes, axis=1), self.weights.take(axes, axis=1))
+        highs = None if self.highs is None else self.highs.take(axes, axis=1)
+        queries, weights = self.queries.take(axes, axis=1), self.weights.take(axes, axis=1)
+        return Batch(queries, weights, highs, self.rules, self.radius)
 
     def by_weights(self) -> Iterator[tuple[Ints, "Batch"]]:
         """The places of the queries that share each weight vector, and those queries."""
         if (self.weights == self.weights[0]).all():
-            yield np.arange(self.size), Batch(self.queries, self.weights[:1])
+            yield np.arange(self.size), self._replace(weights=self.weights[:1])
             return
         whole_rows = self.weights.view(f"V{self.weights[0].nbytes}").ravel()
         for which in places_by_label(np.unique(whole_rows, return_inverse=True)[1]):
-            yield which, Batch(self.queries[which], self.weights[which[:1]])
+            yield which, self.take(which)._replace(weights=self.weights[which[:1]])
 
 
 class _Arrays(NamedTuple):
@@ -49,7 +63,10 @@ class _Arrays(NamedTuple):
 
 
 class Neighbours(_Arrays):
-    """Each query's nearest rows, ordered by distance and then by position."""
+    """Each query's nearest rows, ordered by distance and then by position.
+
+    Slots that no row fills, as when too few pass the rules, hold inf and -1.
+    """
 
     recall: float | None = None  # As measured, if an approximate engine was asked for
 
@@ -87,6 +104,7 @@ class Points:
 
     values: Floats  # (n_rows, n_axes), C-contiguous and finite
     axes: Axes
+    keys: Keys | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -101,13 +119,22 @@ class Points:
         sample = self.values[:: len(self) // 256 + 1]
         return np.where(self.axes.is_number, np.sort(sample, axis=0)[len(sample) // 2], 0.0)
 
+    @cached_property
+    def ranked_keys(self) -> RankedKeys:
+        return RankedKeys(self.keys or Keys.of(np.empty((len(self), 0), np.int64)))
+
+    def with_keys(self, keys: Keys) -> "Points":
+        return Points(self.values, self.axes, keys)
+
     def take(self, positions: Ints) -> "Points":
-        return Points(self.values.take(positions, axis=0), self.axes)
+        return Points(
+            self.values.take(positions, axis=0), self.axes, self.keys and self.keys.take(positions)
+        )
 
     def project(self, axes: Ints) -> "Points":
         if len(axes) == self.n_axes:
             return self
-        return Points(self.values.take(axes, axis=1), self.axes.take(axes))
+        return Points(self.values.take(axes, axis=1), self.axes.take(axes), self.keys)
 
     def blocks(self) -> Iterator[slice]:
         step = max(_BLOCK_CELLS // self.n_axes, 1024)
@@ -126,10 +153,16 @@ class Points:
             zip(self.axes.inverse_scales, self.axes.caps, strict=True)
         ):
             query, weight = batch.queries[:, axis, None], batch.weights[:, axis, None]
+            if batch.highs is not None:
+                query = nearest_in_range(rows[..., axis], query, batch.highs[:, axis, None])
             yield axis_cost(rows[..., axis], query, weight, inverse, cap)
 
-    def gaps(self, queries: Floats, positions: Ints) -> Floats:
+    def gaps(self, queries: Floats, positions: Ints, highs: Floats | None = None) -> Floats:
         """Signed, scaled, unweighted gaps, (n_queries, m, n_axes): D^2 = gaps^2 @ weights."""
         gaps = self.values.take(positions, axis=0)
-        gaps -= queries[:, None]
+        gaps -= (
+            queries[:, None]
+            if highs is None
+            else nearest_in_range(gaps, queries[:, None], highs[:, None])
+        )
         return self.axes.signed_gaps(gaps)

@@ -1,6 +1,6 @@
 """Search one set of rows: drop the axes that no query uses, merge twins, and call the planner."""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,11 +10,14 @@ from wsearch.engines.options import EngineOptions
 from wsearch.engines.planner import SMALL_BATCH, Planner
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.twins import Twins
+from wsearch.engines.zero_ties import beginnings, search_from_the_top
 
 
 def _n_bytes(points: Points) -> int:
     """The most that these rows take, together with the engines built on them."""
-    return 3 * points.values.nbytes + 16 * len(points)
+    return 3 * (
+        points.values.nbytes + (points.keys.values.nbytes if points.keys else 0)
+    ) + 16 * len(points)
 
 
 class View:
@@ -24,15 +27,40 @@ class View:
         self.used, self.axes = used, np.flatnonzero(used)
         self.n_rows = len(points)
         points = points.project(self.axes)
-        self.twins = Twins.find(points.values)
+        self.twins = _twins_of(points)
         self.points = points.take(self.twins.firsts) if self.twins else points
-        self.planner = Planner(self.points, usual_weights[self.axes])
+        self._usual_weights = usual_weights[self.axes]
+        self.planner = Planner(self.points, self._usual_weights)
 
     def search(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         batch = batch.project(self.axes)
         if not self.twins:
+            return self.search_points(batch, k, options)
+        return self.twins.search(partial(self.search_points, options=options), batch, k)
+
+    def search_points(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
+        """Among `points`, for a batch that has only this view's axes."""
+        if batch.highs is None or batch.size < SMALL_BATCH:
             return self.planner.search(batch, k, options)
-        return self.twins.search(partial(self.planner.search, options=options), batch, k)
+        searches = [
+            (len(each.points), partial(each.search, options=options)) for each in self._beginnings
+        ]
+        return search_from_the_top(
+            searches, partial(self.planner.search, options=options), batch, k
+        )
+
+    @cached_property
+    def _beginnings(self) -> list[Planner]:
+        return [Planner(points, self._usual_weights) for points in beginnings(self.points)]
+
+
+def _twins_of(points: Points) -> Twins | None:
+    """Rows are twins only if no rule can tell them apart."""
+    if points.keys is None:
+        return Twins.find(points.values)
+    if points.keys.groups is not None:
+        return None
+    return Twins.find(np.column_stack([points.values, *points.ranked_keys.columns]))
 
 
 class Searcher:
@@ -50,7 +78,12 @@ class Searcher:
 
     def search(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         """The k nearest rows to each query. k is at least 1 and at most the number of rows."""
-        if self._whole and batch.size < SMALL_BATCH and options.engine != "ivf":
+        if (
+            self._whole
+            and len(batch.queries) < SMALL_BATCH
+            and batch.highs is None
+            and options.engine != "ivf"
+        ):
             return self._whole.search(batch, k, options)  # Its engines are warm.
         return self.view(batch.weights.max(axis=0) > 0).search(batch, k, options)
 

@@ -22,6 +22,10 @@ def flat_query_seconds(points: Points, k: int) -> float:
     return len(points) * (4.7e-9 + _flat_width(points) * 9e-11) + ranking
 
 
+def masked_query_seconds(points: Points) -> float:
+    return 1e-4 + len(points) * (1e-8 + points.n_axes * 5e-9)
+
+
 def _flat_width(points: Points) -> int:
     """FAISS needs several one-hot axes for each code axis."""
     return points.axes.n_numbers + 5 * (points.n_axes - points.axes.n_numbers)

@@ -7,7 +7,7 @@ import numpy as np
 
 from wsearch.common.arrays import Floats, Ints, Ints32
 from wsearch.engines import layout
-from wsearch.engines.layout import Leaves, Nodes, Unsorted, aligned, shortlists
+from wsearch.engines.layout import Bounds, Leaves, Nodes, Unsorted, aligned, shortlists, variant
 from wsearch.engines.native.loader import loop
 from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 from wsearch.engines.points import Batch, Neighbours, Points
@@ -15,26 +15,26 @@ from wsearch.engines.threads import run_in_chunks
 from wsearch.engines.timing import tree_query_seconds
 
 _PROBES = 16
+_KEY_PULL = 8.0  # `scripts/benchmark rules` is flat within a factor of 2 or so of this.
 _FIRST = [np.arange(size) for size in range(_PROBES + 1)]
 
 
 class Tree:
     def __init__(self, points: Points, weights: Floats) -> None:
-        """The tree is right for any weights, and fastest for weights like these."""
-        self.weights = weights
+        """Right for any batch, and fastest for these weights: of the axes, then of the keys."""
+        self.points, self.weights = points, weights
         self.nodes, self.leaves = _build(points, weights)
-        self._search = loop("tree_search", "search")
 
     def search(self, batch: Batch, k: int, threads: int) -> Neighbours:
-        n_queries = batch.size
-        found = Neighbours.allocate(n_queries, k)
+        n_queries = len(batch.queries)
+        found, bounds = Neighbours.allocate(n_queries, k), Bounds.of(self.points, batch)
         if n_queries <= _PROBES:
-            self._run(batch, _FIRST[n_queries], k, found)
+            self._run(batch, bounds, _FIRST[n_queries], k, found)
             return found
         each = self.seconds_each(batch, k)
-        order = self._visiting_order(batch, threads)
+        order = self._visiting_order(batch, bounds, threads)
         run_in_chunks(
-            lambda chunk: self._run(batch, order[chunk], k, found),
+            lambda chunk: self._run(batch, bounds, order[chunk], k, found),
             n_queries,
             seconds_each=each,
             threads=threads,
@@ -44,40 +44,78 @@ class Tree:
     def probe(self, batch: Batch, k: int) -> float:
         """How many leaves a query of this batch visits, judging by a few."""
         sample = batch.take(np.arange(0, batch.size, max(batch.size // _PROBES, 16))[:_PROBES])
-        found = Neighbours.allocate(sample.size, k)
-        return self._run(sample, _FIRST[sample.size], k, found) / sample.size
+        found, bounds = Neighbours.allocate(sample.size, k), Bounds.of(self.points, sample)
+        return self._run(sample, bounds, _FIRST[sample.size], k, found) / sample.size
 
     def seconds_each(self, batch: Batch, k: int) -> float:
         return tree_query_seconds(self.probe(batch, k), self.leaves.coordinates.shape, k)
 
-    def _run(self, batch: Batch, order: Ints, k: int, found: Neighbours) -> int:
+    def _run(
+        self, batch: Batch, bounds: Bounds | None, order: Ints, k: int, found: Neighbours
+    ) -> int:
         lists = shortlists(layout.TREE_TILE, batch.queries.shape[1], k)
-        return self._search(self.nodes, self.leaves, batch, order, lists, found)
+        search = loop(f"tree_search{variant(bounds)}", "search")
+        return search(
+            self.nodes, self.leaves, batch, order, lists, found, bounds and bounds.for_thread(lists)
+        )
 
-    def _visiting_order(self, batch: Batch, threads: int) -> Ints:
+    def _visiting_order(self, batch: Batch, bounds: Bounds | None, threads: int) -> Ints:
         """Queries sorted by their nearest leaf, so that each finds its rows in the cache."""
-        keys, prefix_with_leaf = np.arange(batch.size), loop("tree_search", "prefix_with_leaf")
+        keys, prefix = (
+            np.arange(batch.size),
+            loop(f"tree_search{variant(bounds)}", "prefix_with_leaf"),
+        )
 
         def locate(chunk: slice) -> None:
             lists = shortlists(1, batch.queries.shape[1], 1)
-            prefix_with_leaf(self.nodes, self.leaves, batch, keys[chunk], lists)
+            prefix(
+                self.nodes,
+                self.leaves,
+                batch,
+                keys[chunk],
+                lists,
+                bounds and bounds.for_thread(lists),
+            )
 
         run_in_chunks(locate, batch.size, seconds_each=1e-7, threads=threads)
         keys.sort()
         return keys & 0xFFFFFFFF
 
 
+def key_weights(points: Points, batch: Batch, weights: Floats, k: int) -> Floats:
+    """Weights under which a query's window on each key is about as wide as its neighbourhood.
+
+    A tree then cuts on a key for as long as that rules out more rows than a cut on an axis.
+    """
+    levels = points.ranked_keys.levels
+    if not (batch.rules and levels):
+        return np.empty(0)
+    ranks = points.ranked_keys.bounds(batch.rules.take(slice(None, None, batch.size // 256 + 1)))
+    widths = (
+        np.sort(ranks[..., 1] - ranks[..., 0] + 1, axis=0)[len(ranks) // 3]
+        .clip(min=1)
+        .astype(float)
+    )
+    shares = widths / [len(each) for each in levels]
+    n_passing = max(len(points) * shares.prod(), 1)
+    sq_reach = weights.sum() * min((k + LEAF_ROWS) / n_passing, 1) ** (2 / len(weights))
+    # Cuts go on until a part has one value, if that is all a query allows.
+    scaled: Floats = _KEY_PULL * sq_reach / np.where(widths == 1, 0.1, widths) ** 2
+    return np.where(shares < 0.9, scaled, scaled * 1e-6)
+
+
 def _build(points: Points, weights: Floats) -> tuple[Nodes, Leaves]:
-    n_rows = len(points)
-    columns = aligned(points.n_axes + 1, n_rows + LEAF_ROWS)
+    n_rows, n_axes, n_columns = len(points), points.n_axes, len(weights)
+    columns = aligned(n_columns + 1, n_rows + LEAF_ROWS)
     for block in points.blocks():
-        columns[:-1, block] = points.to_float32(points.values[block])
+        columns[:n_axes, block] = points.to_float32(points.values[block])
+    if n_columns > n_axes:
+        columns[n_axes:-1, :n_rows] = points.ranked_keys.columns
+    costs = weights * np.append(points.axes.step_costs, np.ones(n_columns - n_axes))
     positions = columns[-1].view(np.int32)
     positions[:n_rows] = np.arange(n_rows, dtype=np.int32)
     spare = aligned(n_rows + LEAF_ROWS)
-    parts = _split(
-        Unsorted(columns, spare, weights * points.axes.step_costs, points.axes.n_numbers), n_rows
-    )
+    parts = _split(Unsorted(columns, spare, costs, points.axes.n_numbers, n_axes), n_rows)
 
     sizes = parts[..., 1] - parts[..., 0]
     is_node, is_leaf = sizes > LEAF_ROWS, (sizes > 0) & (sizes <= LEAF_ROWS)
@@ -86,10 +124,10 @@ def _build(points: Points, weights: Floats) -> tuple[Nodes, Leaves]:
     # Leaves are numbered in row order, so that leaves near in space are near in memory.
     starts = parts[is_leaf][:, 0]
     children[is_leaf] = ~np.searchsorted(np.sort(starts), starts)
-    nodes = Nodes(children, aligned(len(parts), points.n_axes, 2, WIDTH))
-    coordinates, leaf_positions = layout.allocate_leaves(len(starts), points.n_axes)
+    nodes = Nodes(children, aligned(len(parts), n_columns, 2, WIDTH))
+    coordinates, leaf_positions = layout.allocate_leaves(len(starts), n_columns)
     loop("tree_build", "fill")(nodes, parts, columns, positions, coordinates, leaf_positions)
-    return nodes, Leaves.of(points, coordinates, leaf_positions, nodes.boxes[0])
+    return nodes, Leaves.of(points, coordinates, leaf_positions, nodes.boxes[0, :n_axes])
 
 
 def _split(rows: Unsorted, n_rows: int) -> Ints32:

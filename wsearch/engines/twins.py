@@ -63,11 +63,18 @@ class Twins(NamedTuple):
         """The first `counts[i]` positions of each `groups[i]`, one group after another."""
         ends = counts.cumsum()
         places = np.repeat(self.starts[groups] - (ends - counts), counts)
-        positions: Ints = self.members[places + np.arange(len(places))]
+        positions: Ints = self.members.take(places + np.arange(len(places)), mode="clip")
         return positions
 
     def search(self, nearest_groups: Search, batch: Batch, k: int) -> Neighbours:
-        """The k nearest rows. When groups are large, the nearest one usually holds them all."""
+        """The k nearest rows."""
+        found = self._search(nearest_groups, batch, k)
+        if not batch.is_plain:
+            found.positions[np.isinf(found.distances)] = -1
+        return found
+
+    def _search(self, nearest_groups: Search, batch: Batch, k: int) -> Neighbours:
+        """When groups are large, the nearest one usually holds all k."""
         if k * len(self.sizes) > len(self.members):
             return self._search_widely(nearest_groups, batch, k)
         distances, groups = nearest = nearest_groups(batch, min(k, 2, len(self.sizes)))
@@ -91,7 +98,9 @@ class Twins(NamedTuple):
         return found
 
     def _expand(self, distances: Floats, groups: Ints, k: int) -> Neighbours:
-        counts = np.minimum(self.sizes[groups], k)
+        counts = np.where(
+            groups < 0, k, np.minimum(self.sizes[groups], k)
+        )  # -1 fills what is left.
         last = (counts.cumsum(axis=1) < k).sum(axis=1, keepdims=True)
         needed = distances <= np.take_along_axis(distances, last, axis=1)
         query, _ = np.nonzero(needed)

@@ -4,21 +4,19 @@ import contextlib
 import csv
 import itertools
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from wsearch.common import limits
-from wsearch.common.arrays import Bools, Ints, places_by_label
+from wsearch.common.arrays import Bools
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names, closest, fold, option, quoted
 from wsearch.common.notices import notice_logger
 from wsearch.query.comparisons import ORDERINGS, compare
-from wsearch.table.cells import ColumnType, Table
+from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
-from wsearch.table.record import Record
 from wsearch.table.values import is_nested, label_of, plain
 
 logger = notice_logger(__name__)
@@ -32,16 +30,23 @@ _COMPARISON = re.compile(r"[<>=]|\sin\s*[(\[]", re.IGNORECASE)
 _SYNONYMS = {"==": "=", "<>": "!=", "=>": ">=", "=<": "<="}
 
 
+class Condition(NamedTuple):
+    column: str
+    symbol: str
+    literals: list[str]
+    own: str | None = None  # What follows "query.", if that stands in place of a value
+
+
 def rows_where(
-    table: Table, condition: str, ranks: Mapping[str, Sequence[str]], options: ReadOptions
+    table: Table, condition: Condition, order: Sequence[str], options: ReadOptions
 ) -> Bools:
-    """`ranks` lists the levels of ordinal columns. A blank cell meets only `column=`."""
-    column, symbol, literals = _parse(condition, table.names)
+    """`order` lists the column's levels if it is ordinal. A blank cell meets only `column=`."""
+    column, symbol, literals, _ = condition
     filled = _filled(table, column)
     if literals == [""] and symbol in ("=", "!="):
         return ~filled if symbol == "=" else filled
-    if symbol in ORDERINGS and (order := list(ranks.get(column) or table.ranked_levels(column))):
-        bound = order.index(Names(order).find(literals[0], quoted(condition), noun="level"))
+    if symbol in ORDERINGS and order:
+        bound = order.index(Names(order).find(literals[0], quoted(column), noun="level"))
         kept = [level for rank, level in enumerate(order) if ORDERINGS[symbol](rank, bound)]
         return _has_label(table, column, kept)
 
@@ -67,7 +72,7 @@ def rows_where(
     return filled & (~met if symbol in ("!=", "not in") else met)
 
 
-def _parse(condition: str, names: Names) -> tuple[str, str, list[str]]:
+def parse_condition(condition: str, names: Names) -> Condition:
     limits.check("Characters in a condition", len(condition), limits.CONDITION_CHARACTERS)
     if condition.encode(errors="ignore").decode() != condition:
         raise InputError(f"The condition {quoted(condition)} is not Unicode text.")
@@ -88,6 +93,8 @@ def _parse(condition: str, names: Names) -> tuple[str, str, list[str]]:
         raise InputError(
             f"{quoted(condition)} holds two conditions. Give each on its own, or use 'in'."
         )
+    if right.lower().startswith("query.") and len(right) > len("query."):
+        return Condition(column, symbol, [], right[len("query.") :])
     if not symbol.endswith("in"):
         literals = [_unquote(right)]
     else:
@@ -103,7 +110,7 @@ def _parse(condition: str, names: Names) -> tuple[str, str, list[str]]:
             ) from None
     if not any(literals) and symbol not in ("=", "!="):
         raise InputError(f"The condition {quoted(condition)} needs a value after '{symbol}'.")
-    return column, symbol, literals
+    return Condition(column, symbol, literals)
 
 
 def _unquote(text: str) -> str:
@@ -129,34 +136,3 @@ def _explain_no_label(table: Table, column: str, label: str) -> None:
         logger.warning("For a list of values, use 'in' or 'not in'.")
     guess = closest(label, table.labels(column)[1], cutoff=0)
     logger.warning("No row has %s in %s. The closest is %s.", *map(quoted, (label, column, guess)))
-
-
-def group_rows(
-    cells: Table | Record, sorts: Mapping[str, ColumnType]
-) -> dict[tuple[Any, ...], Ints]:
-    """The rows that have each combination of values in these columns. A blank's key is None."""
-    columns = [_keys(cells, column, sort) for column, sort in sorts.items()]
-    groups = np.zeros(len(cells), np.int64)
-    for codes, keys in columns:
-        groups, _ = pd.factorize(groups * (len(keys) + 1) + codes + 1)
-    return {
-        tuple(
-            keys[codes[rows[0]]] if codes[rows[0]] >= 0 else None for codes, keys in columns
-        ): rows
-        for rows in places_by_label(groups)
-        if len(rows)
-    }
-
-
-def _keys(cells: Table | Record, column: str, sort: ColumnType) -> tuple[Ints, list[Any]]:
-    """Each row's place among the distinct values, or -1, and those values."""
-    if sort == "date":
-        codes, seconds = pd.factorize(cells.seconds(column))
-        return codes, seconds.tolist()
-    codes, labels = cells.labels(column)
-    keys = [fold(label) or None for label in labels]
-    if sort == "number" and not all(re.fullmatch(r"0|-?[1-9]\d*", label) for label in labels):
-        codes, values = pd.factorize(cells.numbers(column))
-        keys = [label_of(value) for value in values]
-    merged, distinct = pd.factorize(np.array(keys, object))
-    return np.append(merged, -1)[codes], distinct.tolist()

@@ -3,7 +3,7 @@
 The command line reads this module for `--help`, so it must import nothing heavy.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from wsearch.common.keywords import Keyword
@@ -36,13 +36,25 @@ class Matching(Weighting, Reading, total=False):
         "Where",
         Keyword(
             "texts",
-            "Conditions that a row must meet, such as 'age>=40' or 'origin in JFK,LGA'.",
+            "Conditions that a row must meet, such as 'age>=40' or 'sold<query.sold'.",
             "CONDITION",
             in_python="Also a boolean mask over the stored rows.",
         ),
     ]
     same: Annotated[
         Names, Keyword("names", "Columns in which a row must share the query's value.", "COLUMN")
+    ]
+    within: Annotated[
+        Mapping[str, str | float] | None,
+        Keyword(
+            "pairs",
+            "The widest gap from the query's value, such as 2, 20%, 365d or 2km.",
+            "NAME=GAP",
+        ),
+    ]
+    distinct: Annotated[
+        str | None,
+        Keyword("text", "Keep only the nearest row for each value of this column.", "COLUMN"),
     ]
     engine: Annotated[
         str | None,
@@ -69,4 +81,6 @@ class QueryOptions(SearchOptions, total=False):
 
 
 class LikeOptions(QueryOptions, total=False):
-    """What `like` takes."""
+    blend: Annotated[
+        bool, Keyword("flag", "One result for all the rows, by mean squared distance.")
+    ]

@@ -1,4 +1,4 @@
-"""A caller's queries, weights and filters, checked and encoded."""
+"""A caller's queries, weights, filters and rules, checked and encoded."""
 
 import math
 from dataclasses import replace
@@ -10,14 +10,13 @@ import pandas as pd
 from wsearch.common import limits
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.common.errors import InputError
-from wsearch.common.names import as_list, listing, quoted
+from wsearch.common.names import listing, quoted
 from wsearch.common.notices import notice_logger
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch
 from wsearch.query.cells import Queries, check_complete, query_cells
-from wsearch.query.conditions import group_rows
 from wsearch.query.options import Matching
-from wsearch.query.row_filter import RowFilter
+from wsearch.query.row_filter import EVERYTHING, RowFilter
 from wsearch.schema.schema import Schema
 from wsearch.space.weights import resolve_weights
 from wsearch.table.cells import Table
@@ -26,74 +25,129 @@ from wsearch.table.record import Record
 
 logger = notice_logger(__name__)
 
+_ALL = slice(None)
+_PLAIN_OPTIONS = frozenset(["weights", "engine", "threads", "recall"])
+
 
 class Request(NamedTuple):
     batch: Batch  # With weight 0 on the axes that a query leaves blank
     engine: EngineOptions
-    groups: list[tuple[Ints | slice, RowFilter]]  # Queries that search the same rows
-    n_idle: int = 0  # Queries with nothing to compare, which are in no group
+    row_filter: RowFilter = EVERYTHING
+    cells: Table | Record | None = None  # The queries as given, unless they came encoded
+    idle: Bools | None = None  # The queries that have nothing to compare, if there are any
+
+    @property
+    def n_idle(self) -> int:
+        return 0 if self.idle is None else int(self.idle.sum())
+
+    @property
+    def groups(self) -> list[tuple[Ints | slice, RowFilter]]:
+        """The queries to answer, if there are any, with their filter."""
+        if self.idle is None:
+            return [(_ALL, self.row_filter)]
+        return [] if self.idle.all() else [(np.flatnonzero(~self.idle), self.row_filter)]
+
+    def take(self, which: Ints) -> "Request":
+        idle = None if self.idle is None else self.idle[which]
+        return Request(self.batch.take(which), self.engine, self.row_filter, None, idle)
 
 
 def read_request(
-    schema: Schema, row_labels: pd.Index, queries: Queries, options: Matching
+    schema: Schema,
+    row_labels: pd.Index,
+    queries: Queries,
+    options: Matching,
+    own_positions: Ints | None = None,
 ) -> Request:
-    space, reading, weights = schema.space, schema.reading(options), options.get("weights")
+    """`own_positions` are given if the queries are stored rows."""
     engine = EngineOptions.checked(
         options.get("engine"), options.get("threads"), options.get("recall")
     )
-    row_filter = RowFilter.of(options.get("where"), row_labels, reading)
-    same = as_list(options["same"]) if "same" in options else ()
-    same_columns = tuple(schema.empty.names.find(name, "same") for name in same)
-    cells = None
-    if (values := None if same or reading.missing else _as_matrix(schema, queries)) is None:
-        cells = query_cells(schema, queries, same_columns, reading)
-    n_queries = len(values if cells is None else cells)  # type: ignore[arg-type]
-    given = in_force = resolve_weights(space, weights, schema.weights, n_queries)
-    if cells is not None:
-        wanted = given.max(axis=0, initial=0) > 0
-        check_complete(schema, cells, wanted)
-        values, blank = space.encode(cells, wanted)
-        if blank is not None:
-            blank = blank[:1] if (blank == blank[0]).all() else blank
-            in_force = np.multiply(given, ~blank, order="C")
-            if n_queries == 1 and weights is not None:
-                _report_idle_weights(schema, given[0], blank[0])
-    assert values is not None
-    idle = None
-    if np.count_nonzero(in_force) < in_force.size and not (compared := in_force.any(axis=1)).all():
-        is_lone = n_queries == 1 and not (isinstance(queries, Table) or is_path(queries))
-        if is_lone or not given.any():
-            raise InputError(
-                f"Nothing is left to compare: each of {listing(space.names)} "
-                "is blank or has weight 0."
-            )
-        logger.warning("Some queries have nothing to compare, so they get no answer.")
-        idle = np.broadcast_to(~compared, n_queries)
-    batch = Batch(values, in_force if space.is_plain else in_force.take(space.owners, axis=1))
-    groups: list[tuple[Ints | slice, RowFilter]] = [(slice(None), row_filter)]
-    if cells is not None and same_columns:
-        groups = _groups(schema, cells, row_filter, same_columns)
-    if idle is None:
-        return Request(batch, engine, groups)
-    places = [np.arange(n_queries)[which] for which, _ in groups]
-    groups = [
-        (some[~idle[some]], own)
-        for some, (_, own) in zip(places, groups, strict=True)
-        if not idle[some].all()
-    ]
-    return Request(batch, engine, groups, int(idle.sum()))
+    if _PLAIN_OPTIONS.issuperset(options) and (values := _as_matrix(schema, queries)) is not None:
+        weights = resolve_weights(schema.space, options.get("weights"), schema.weights, len(values))
+        if np.count_nonzero(weights) == weights.size:
+            return Request(Batch(values, weights), engine)
+        return Request(
+            Batch(values, weights),
+            engine,
+            idle=_idle(schema, queries, weights, weights, len(values)),
+        )
+
+    reading, asked_rules = schema.reading(options), None
+    row_filter, relative = RowFilter.of(
+        options.get("where"), schema.empty.names, row_labels, reading
+    )
+    if relative or any(options.get(name) is not None for name in ("same", "within", "distinct")):
+        from wsearch.query.read_rules import AskedRules
+
+        asked_rules = AskedRules(schema, relative, options, reading)
+    cells = query_cells(schema, queries, asked_rules.columns if asked_rules else (), reading)
+    given = resolve_weights(schema.space, options.get("weights"), schema.weights, len(cells))
+    batch, in_force = _encoded(
+        schema, cells, given, has_own_weights=options.get("weights") is not None
+    )
+    if asked_rules:
+        rule_cells = _for_rules(schema, cells)
+        rule_set = asked_rules.rule_set(rule_cells, leaves_out=own_positions is not None)
+        if any(rule_set):
+            row_filter = replace(row_filter, reading=reading, rules=rule_set)
+            batch = batch._replace(rules=rule_set.bounds(rule_cells, own_positions))
+    idle = _idle(schema, queries, given, in_force, len(cells))
+    return Request(batch, engine, row_filter, cells, idle)
 
 
-def _report_idle_weights(schema: Schema, given: Floats, blank: Bools) -> None:
-    for place in np.flatnonzero(blank & (given > 0) & (given != schema.weights)):
-        name = quoted(schema.space.names[place])
-        logger.warning("The query has no value for %s, so its weight does nothing.", name)
+def _for_rules(schema: Schema, cells: Table | Record) -> Table | Record:
+    """A column that is stored as text may have any unit, since the index has not read it."""
+    if not any(column in cells.columns for column in schema.empty.samples):
+        return cells
+    reading = replace(cells.options, units=None)
+    return (
+        replace(cells, options=reading)
+        if isinstance(cells, Table)
+        else cells.with_values({}, reading)
+    )
+
+
+def _encoded(
+    schema: Schema, cells: Table | Record, given: Floats, *, has_own_weights: bool
+) -> tuple[Batch, Floats]:
+    """The batch, and each feature's weight in force."""
+    from wsearch.query.ranges import encode_wishes
+
+    space, wanted, in_force = schema.space, given.max(axis=0, initial=0) > 0, given
+    check_complete(schema, cells, wanted)
+    values, highs, blank = encode_wishes(space, cells, wanted)
+    if blank is not None:
+        blank = blank[:1] if (blank == blank[0]).all() else blank
+        in_force = np.multiply(given, ~blank, order="C")
+        if len(cells) == 1 and has_own_weights:
+            for place in np.flatnonzero(blank[0] & (given[0] > 0) & (given[0] != schema.weights)):
+                name = quoted(space.names[place])
+                logger.warning("The query has no value for %s, so its weight does nothing.", name)
+    return Batch(
+        values, in_force if space.is_plain else in_force.take(space.owners, axis=1), highs
+    ), in_force
+
+
+def _idle(
+    schema: Schema, queries: Queries, given: Floats, in_force: Floats, n_queries: int
+) -> Bools | None:
+    if (compared := in_force.any(axis=1)).all():
+        return None
+    is_lone = n_queries == 1 and not (isinstance(queries, Table) or is_path(queries))
+    if is_lone or not given.any():
+        raise InputError(
+            f"Nothing is left to compare: each of {listing(schema.space.names)} "
+            "is blank or has weight 0."
+        )
+    logger.warning("Some queries have nothing to compare, so they get no answer.")
+    return np.broadcast_to(~compared, n_queries)
 
 
 def _as_matrix(schema: Schema, queries: Queries) -> Floats | None:
     """An array of queries that is already encoded: the quick way for a table of plain numbers."""
     if not (
-        schema.space.is_plain and isinstance(queries, np.ndarray) and queries.dtype.kind in "fiu"
+        isinstance(queries, np.ndarray) and schema.takes_matrices and queries.dtype.kind in "fiu"
     ):
         return None
     values = np.array(queries, np.float64, copy=None, order="C", ndmin=2)
@@ -102,15 +156,3 @@ def _as_matrix(schema: Schema, queries: Queries) -> Floats | None:
     flat = values.ravel()
     size = math.hypot(*flat.tolist()) if len(values) == 1 else np.einsum("i,i", flat, flat)
     return values if size < limits.MAGNITUDE else None  # False for NaN too
-
-
-def _groups(
-    schema: Schema, cells: Table | Record, row_filter: RowFilter, columns: tuple[str, ...]
-) -> list[tuple[Ints | slice, RowFilter]]:
-    if missing := [column for column in columns if column not in cells.columns]:
-        raise InputError(f"same needs the query's own value for {listing(missing)}.")
-    groups = group_rows(cells, {column: schema.empty.type_of(column) for column in columns})
-    return [
-        (which, replace(row_filter, same_columns=columns, same_keys=keys))
-        for keys, which in groups.items()
-    ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,11 @@ import xxhash
 
 from wsearch.common.arrays import Bools
 from wsearch.common.errors import InputError
+from wsearch.common.names import Names
 from wsearch.table.options import ReadOptions
+
+if TYPE_CHECKING:
+    from wsearch.query.rules import RuleSet
 
 Mask: TypeAlias = Bools | pd.Series | Sequence[bool]  # One boolean for each stored row
 Where: TypeAlias = str | Mask | Sequence[str | Mask] | None
@@ -24,24 +28,34 @@ class RowFilter:
     reading: ReadOptions = field(default_factory=ReadOptions)  # For the conditions' values
     mask: Bools | None = field(default=None, compare=False)
     mask_digest: bytes = b""
-    same_columns: tuple[str, ...] = ()
-    same_keys: tuple[Any, ...] = ()
+    rules: "RuleSet | None" = None  # Those that each query brings
     voting: bool = False  # Only rows with a target
 
     @classmethod
-    def of(cls, where: Where, row_labels: pd.Index, reading: ReadOptions) -> "RowFilter":
+    def of(
+        cls, where: Where, names: Names, row_labels: pd.Index, reading: ReadOptions
+    ) -> tuple["RowFilter", list[str]]:
+        """The filter that all queries share, and the conditions that refer to each query."""
         if where is None:
-            return EVERYTHING
+            return EVERYTHING, []
+        from wsearch.query.conditions import parse_condition
+
         is_list = isinstance(where, list | tuple) and not (
             where and isinstance(where[0], bool | np.bool_)
         )
         parts: Any = where if is_list else [where]
-        conditions = tuple(part for part in parts if isinstance(part, str))
+        texts = [part for part in parts if isinstance(part, str)]
+        relative = [
+            text for text in texts if "query." in text.lower() and parse_condition(text, names).own
+        ]
+        conditions = tuple(text for text in texts if text not in relative)
         masks = [_checked_mask(part, row_labels) for part in parts if not isinstance(part, str)]
         if not masks:
-            return cls(conditions, reading) if conditions else EVERYTHING
+            return cls(conditions, reading) if conditions else EVERYTHING, relative
         mask = np.logical_and.reduce(masks)
-        return cls(conditions, reading, mask, xxhash.xxh3_128_digest(np.packbits(mask).data))
+        return cls(
+            conditions, reading, mask, xxhash.xxh3_128_digest(np.packbits(mask).data)
+        ), relative
 
 
 EVERYTHING = RowFilter()

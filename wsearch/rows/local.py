@@ -1,6 +1,6 @@
 """The stored rows, and the subsets of them that searches have asked for."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
@@ -12,19 +12,17 @@ import pyarrow as pa
 
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.common.cache import LruCache
-from wsearch.common.names import option, quoted
+from wsearch.common.names import as_list, option, quoted
 from wsearch.common.notices import notice_logger
-from wsearch.engines.options import EngineOptions
-from wsearch.engines.points import Batch, Neighbours, Points
+from wsearch.engines.points import Neighbours, Points
+from wsearch.engines.rules import BLANK
 from wsearch.engines.searcher import Searcher
-from wsearch.query.conditions import group_rows, rows_where
 from wsearch.query.request import Request
 from wsearch.query.row_filter import EVERYTHING, RowFilter
 from wsearch.rows.interface import Piece, Result, Rows
 from wsearch.schema.ids import Ids, can_serve_as_ids
 from wsearch.schema.roles import IDENTIFIER
 from wsearch.schema.schema import Schema
-from wsearch.space.kinds import Ordinal
 from wsearch.table.cells import Table
 from wsearch.table.record import Record
 from wsearch.table.values import cell_text, is_nested
@@ -38,7 +36,6 @@ logger = notice_logger(__name__)
 
 _MOST_SEGMENTS = 16
 _CELL_BYTES = 8
-_NO_ROWS = np.empty(0, np.int64)
 
 
 class Subset(NamedTuple):
@@ -108,7 +105,23 @@ class LocalRows:
         return [name for name, column in self.table.frame.items() if is_nested(column)]
 
     def positions_of(self, ids: Any) -> Ints:
-        """With a notice, the first time, if the table has ids of its own that were not chosen."""
+        """Of the rows with these ids, or that have these values.
+
+        The first time, there is a notice if the table has ids of its own that were not chosen.
+        """
+        listed = [ids] if isinstance(ids, Mapping) else as_list(ids)
+        if any(isinstance(each, Mapping) for each in listed):
+            from wsearch.rows.lookup import position_by_values
+
+            return np.array(
+                [
+                    position_by_values(self, each)
+                    if isinstance(each, Mapping)
+                    else self.ids.positions(each)[0]
+                    for each in listed
+                ]
+            )
+        ids = ids if isinstance(ids, pd.Index) else listed
         positions = self.ids.positions(ids)
         if len(positions) and self._unused_ids:
             column = self._unused_ids.pop()
@@ -131,23 +144,25 @@ class LocalRows:
 
     def nearest(self, request: Request, k: int) -> Neighbours:
         batch, options = request.batch, request.engine
-        if not request.n_idle and request.groups[0][1] is EVERYTHING and k <= len(self.points):
+        if request.row_filter is EVERYTHING and request.idle is None:
             return self._everything.searcher.search(batch, k, options)
         found = Neighbours.unfilled(batch.size, k)
         for which, row_filter in request.groups:
-            found.put(which, self._search(row_filter, batch.take(which), k, options))
+            positions, searcher = self.subset(row_filter)
+            if n_rows := len(searcher.points):
+                some = searcher.search(batch.take(which), min(k, n_rows), options)
+                if positions is not None:
+                    some.positions[:] = np.where(some.positions < 0, -1, positions[some.positions])
+                found.put(which, some)
         return found
 
-    def _search(
-        self, row_filter: RowFilter, batch: Batch, k: int, options: EngineOptions
-    ) -> Neighbours:
-        positions, searcher = self.subset(row_filter)
-        if not len(searcher.points):
-            return Neighbours.allocate(batch.size, 0)
-        found = searcher.search(batch, min(k, len(searcher.points)), options)
-        if positions is not None:
-            found.positions[:] = positions[found.positions]
-        return found
+    def groups_at(self, positions: Ints, row_filter: RowFilter) -> Ints:
+        """For `distinct`: the group of each of these rows, which pass the filter or are -1."""
+        subset, searcher = self.subset(row_filter)
+        keys = searcher.points.keys
+        assert keys and keys.groups is not None
+        places = positions if subset is None else subset.searchsorted(positions)
+        return np.append(keys.groups, BLANK)[np.where(positions < 0, -1, places)]
 
     def voters(self, row_filter: RowFilter, used: Bools) -> "LocalVoters | None":
         from wsearch.rows.voting import local_voters
@@ -175,45 +190,36 @@ class LocalRows:
         return Subset(None, self.schema.searcher(self.points))
 
     def subset(self, row_filter: RowFilter) -> Subset:
-        """A filtered search is a plain search of a copy of the rows that pass."""
+        """A copy of the rows that pass what all queries share, with keys for each query's rules."""
+        shared = replace(row_filter, rules=None)
+        layout = row_filter.rules.layout if row_filter.rules else None
 
         def select() -> Subset:
-            positions = self._positions(row_filter)
-            if len(positions) == len(self):
+            passing = self.cache.get(("mask", shared), lambda: self._passing(shared), len)
+            positions, points = None if passing.all() else np.flatnonzero(passing), self.points
+            if layout:
+                table = replace(self.table, options=replace(shared.reading, units=None))
+                points = points.with_keys(layout.keys_of(table))
+            elif positions is None:
                 return self._everything
-            return Subset(positions, self.schema.searcher(self.points.take(positions)))
+            return Subset(
+                positions,
+                self.schema.searcher(points if positions is None else points.take(positions)),
+            )
 
-        return self.cache.get(
-            ("subset", row_filter),
-            select,
-            lambda s: 0 if s.positions is None else s.searcher.n_bytes,
-        )
+        def size(subset: Subset) -> int:
+            return 0 if subset is self._everything else subset.searcher.n_bytes
 
-    def _positions(self, row_filter: RowFilter) -> Ints:
-        unsplit = replace(row_filter, same_columns=(), same_keys=())
-        passing = self.cache.get(("mask", unsplit), lambda: self._passing(row_filter), len)
-        if not row_filter.same_columns:
-            return np.flatnonzero(passing)
-        if None in row_filter.same_keys:  # A blank is the same as nothing.
-            return _NO_ROWS
-        sorts = {column: self.table.type_of(column) for column in row_filter.same_columns}
-        groups = self.cache.get(
-            ("groups", row_filter.same_columns),
-            lambda: group_rows(self.table, sorts),
-            lambda groups: len(self) * _CELL_BYTES + len(groups) * 200,
-        )
-        group = groups.get(row_filter.same_keys, _NO_ROWS)
-        return group[passing[group]]
+        return self.cache.get(("subset", shared, layout), select, size)
 
     def _passing(self, row_filter: RowFilter) -> Bools:
         passing = np.ones(len(self), bool) if row_filter.mask is None else row_filter.mask.copy()
-        ranks = {
-            kind.name: kind.arguments
-            for kind in self.schema.definition.kinds
-            if isinstance(kind, Ordinal)
-        }
-        for condition in row_filter.conditions:
-            passing &= rows_where(self.table, condition, ranks, row_filter.reading)
+        for text in row_filter.conditions:
+            from wsearch.query.conditions import parse_condition, rows_where
+
+            condition = parse_condition(text, self.table.names)
+            order = self.schema.ranked_levels(condition.column)
+            passing &= rows_where(self.table, condition, order, row_filter.reading)
         return passing & ~np.isnan(self.targets) if row_filter.voting else passing
 
 

@@ -17,6 +17,7 @@ from wsearch.schema.definition import Definition
 from wsearch.schema.target import Target
 from wsearch.space.cells import EachPart
 from wsearch.space.features import fit_feature
+from wsearch.space.kinds import Ordinal
 from wsearch.space.space import Space
 from wsearch.space.weights import Weights, resolve_weights
 from wsearch.table.cells import Table
@@ -62,6 +63,16 @@ class Schema:
         """The options that settled the table's cells settle later ones too, unless overridden."""
         usual = self._usual_reading
         return usual if READING_KEYWORDS.isdisjoint(given) else ReadOptions.given(given).over(usual)
+
+    @cached_property
+    def takes_matrices(self) -> bool:
+        """Whether an array of queries is already the matrix of axes."""
+        return self.space.is_plain and not self.definition.missing
+
+    def ranked_levels(self, column: str) -> tuple[str, ...]:
+        """The levels of an ordinal feature or an ordered Categorical. Other columns have none."""
+        ordinals = (k for k in self.definition.kinds if isinstance(k, Ordinal) and k.name == column)
+        return next((kind.arguments for kind in ordinals), tuple(self.empty.ranked_levels(column)))
 
     @property
     def date_columns(self) -> list[str]:

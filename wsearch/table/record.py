@@ -36,9 +36,9 @@ class Record:
             if isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):
                 raise InputError(f"{quoted(value)} in {quoted(column)} is not Unicode text.")
         self.values, self.columns = values, list(values)
-        self._options, self._zones = options, zones
+        self.options, self._zones = options, zones
         if options.missing:
-            cells = {column: self._as_table(column) for column in values}
+            cells = {column: self.as_table(column) for column in values}
             self.values = {
                 column: value
                 if without_missing(cells[column], None).frame[column].count()
@@ -49,6 +49,11 @@ class Record:
     def __len__(self) -> int:
         return 1
 
+    def with_values(
+        self, values: Mapping[str, Any], options: ReadOptions | None = None
+    ) -> "Record":
+        return Record({**self.values, **values}, options or self.options, self._zones)
+
     def numbers(self, column: str) -> Floats:
         value = self.values[column]
         if value is None or value is pd.NA or value != value:
@@ -58,26 +63,26 @@ class Record:
         value = float(value) if isinstance(value, np.number | decimal.Decimal) else value
         if isinstance(value, int | float) and abs(value) <= limits.MAGNITUDE:
             return np.array([value], np.float64)
-        return self._as_table(column).numbers(column)
+        return self.as_table(column).numbers(column)
 
     def seconds(self, column: str) -> Floats:
         value = self.values[column]
-        if isinstance(value, str) and not self._options.date_format and _ISO_TIME.fullmatch(value):
+        if isinstance(value, str) and not self.options.date_format and _ISO_TIME.fullmatch(value):
             with contextlib.suppress(ValueError):
                 value = datetime.datetime.fromisoformat(value)
         if isinstance(value, datetime.date | np.datetime64) and not pd.isna(value):
             time = pd.Timestamp(value)
             if time.tz is not None or column not in self._zones:
                 return since_1970(np.array([time.asm8]))
-        return self._as_table(column).seconds(column)
+        return self.as_table(column).seconds(column)
 
     def labels(self, column: str) -> tuple[Ints, list[str]]:
         value = self.values[column]
         return (np.array([-1]), []) if pd.isna(value) else (np.array([0]), [label_of(value)])
 
     def refuse(self, column: str, row: int, problem: str) -> NoReturn:
-        self._as_table(column).refuse(column, row, problem)
+        self.as_table(column).refuse(column, row, problem)
 
-    def _as_table(self, column: str) -> Table:
+    def as_table(self, column: str) -> Table:
         frame = pd.DataFrame({column: [self.values[column]]}, dtype=object).astype("str")
-        return Table(frame, options=self._options, zones=self._zones)
+        return Table(frame, options=self.options, zones=self._zones)

@@ -19,8 +19,9 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from wsearch.engines.compiled.jit import ENTRY_POINTS, OPTIONS
+from wsearch.engines.layout import Bounds
 from wsearch.engines.native import target
-from wsearch.engines.native.loader import WRONG_ARGUMENTS, provide_python_calls
+from wsearch.engines.native.loader import WITH_RULES, WRONG_ARGUMENTS, provide_python_calls
 
 _POINTER, _BYTE, _INT, _WORD = cgutils.voidptr_t, ir.IntType(8), ir.IntType(32), ir.IntType(64)
 # Offsets in NumPy's PyArrayObject and PyArray_Descr, as its C macros read them
@@ -35,9 +36,10 @@ _LINKABLE = ("llvm.", "wsearch_Py", "sqrt")
 def object_code(module: str, triple: str | None = None) -> bytes:
     """For this processor, or for the plainest one that runs `triple`."""
     provide_python_calls()
-    loops = importlib.import_module(f"wsearch.engines.compiled.{module}")
+    loops = importlib.import_module(f"wsearch.engines.compiled.{module.removesuffix(WITH_RULES)}")
+    bounds = Bounds if module.endswith(WITH_RULES) else None
     whole, *others = (
-        _as_c_function(each) for each in ENTRY_POINTS if each.__module__ == loops.__name__
+        _as_c_function(each, bounds) for each in ENTRY_POINTS if each.__module__ == loops.__name__
     )
     for other in others:
         whole.link_in(other)
@@ -53,8 +55,9 @@ def object_code(module: str, triple: str | None = None) -> bytes:
     return bytes(machine.emit_object(whole))
 
 
-def _as_c_function(function: Callable[..., Any]) -> Any:
+def _as_c_function(function: Callable[..., Any], bounds: Any) -> Any:
     hints = typing.get_type_hints(function, include_extras=True)
+    hints |= {"bounds": bounds} if "bounds" in hints else {}
     declared = types.Tuple([_numba_type(hint) for name, hint in hints.items() if name != "return"])
 
     @intrinsic  # type: ignore[untyped-decorator]
@@ -97,6 +100,8 @@ def _numba_type(hint: Any) -> Any:
     """An array has one dimension, unless it is `Annotated` with their number, and a dtype."""
     if hint in (int, float, bool):
         return types.float64 if hint is float else types.int64
+    if hint is None:
+        return types.none
     if hint is np.float32:
         return types.float32
     if hasattr(hint, "_fields"):
@@ -121,6 +126,8 @@ def _unpacked(context: Any, builder: Any, kind: Any, pointer: Any, checks: list[
             _unpacked(context, builder, *pair, checks) for pair in zip(kind, items, strict=True)
         ]
         return context.make_tuple(builder, kind, members)
+    if kind == types.none:
+        return context.get_dummy_value()
     if kind == types.int64:
         return _python(builder, "PyLong_AsLongLong", _WORD, pointer)
     if isinstance(kind, types.Float):

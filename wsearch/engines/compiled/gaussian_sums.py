@@ -6,9 +6,8 @@ from wsearch.common.arrays import Floats
 from wsearch.engines.axes import axis_cost
 from wsearch.engines.compiled.jit import entry_point, inline
 from wsearch.engines.compiled.simd import Vector, full, greater, lesser, load, store, total
-from wsearch.engines.layout import GAUSSIAN_BLOCK
+from wsearch.engines.layout import GAUSSIAN_BLOCK, Queries
 from wsearch.engines.native.target import WIDTH
-from wsearch.engines.points import Batch
 
 
 @entry_point
@@ -16,7 +15,7 @@ def add_up(
     columns: Annotated[Floats, 3],
     inverse_scales: Floats,
     caps: Floats,
-    batch: Batch,
+    batch: Queries,
     sq_nearest: Floats,
     rate: float,
     values: Floats,

@@ -6,8 +6,9 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba.extending import register_jitable
 
-from wsearch.engines.axes import axis_cost, code_cost, number_cost
+from wsearch.engines.axes import axis_cost, code_cost, nearest_in_range, number_cost
 from wsearch.engines.ranking import rounding_slack, summing_error, widen
+from wsearch.engines.rules import is_inside
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,5 +37,14 @@ def entry_point(function: Function) -> Function:
     return outline(function)
 
 
-for formula in (axis_cost, code_cost, number_cost, rounding_slack, summing_error, widen):
+for formula in (
+    is_inside,
+    nearest_in_range,
+    axis_cost,
+    code_cost,
+    number_cost,
+    rounding_slack,
+    summing_error,
+    widen,
+):
     inline(formula)

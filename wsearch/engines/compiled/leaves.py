@@ -3,24 +3,35 @@
 import numpy as np
 
 from wsearch.common.arrays import Floats32
-from wsearch.engines.axes import code_cost, number_cost
+from wsearch.engines.axes import code_cost, nearest_in_range, number_cost
 from wsearch.engines.compiled.jit import inline
+from wsearch.engines.compiled.rule_checks import masked_rows
 from wsearch.engines.compiled.simd import Vector, full_leaf, load_leaf, prefetch
 from wsearch.engines.layout import (
+    Bounds,
     Leaves,
+    Shortlists,
 )
 from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 
 
 @inline
 def leaf_sq_distances(
-    leaves: Leaves, leaf: int, queries: Floats32, weights: Floats32, slot: int
+    leaves: Leaves, leaf: int, lists: Shortlists, slot: int, bounds: Bounds | None
 ) -> Vector:
     """Float32 D^2 from the query in `slot` to each row of a leaf."""
-    sq_distances = leaf_mismatches(leaves, leaf, queries, weights, slot)
+    sq_distances = leaf_mismatches(leaves, leaf, lists.queries, lists.weights, slot)
     for axis in range(leaves.n_numbers):
-        gap = load_leaf(leaves.coordinates, (leaf, axis, 0)) - queries[slot, axis]
-        sq_distances = sq_distances + number_cost(gap, weights[slot, axis])
+        rows = load_leaf(leaves.coordinates, (leaf, axis, 0))
+        if bounds is None:
+            gap = rows - lists.queries[slot, axis]
+        else:
+            gap = rows - nearest_in_range(
+                rows, lists.queries[slot, axis], bounds.slot_highs[slot, axis]
+            )
+        sq_distances = sq_distances + number_cost(gap, lists.weights[slot, axis])
+    if bounds is not None:
+        return masked_rows(sq_distances, leaves, leaf, bounds, lists.states[slot].query)
     return sq_distances
 
 

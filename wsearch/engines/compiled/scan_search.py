@@ -8,37 +8,40 @@ from wsearch.engines.compiled.jit import entry_point
 from wsearch.engines.compiled.leaves import leaf_sq_distances
 from wsearch.engines.compiled.screen import sift, take_limit, take_query
 from wsearch.engines.compiled.shortlist import finish, measure, offer, start
-from wsearch.engines.layout import SCAN_TILE, Leaves, Screen, Shortlists
-from wsearch.engines.points import Batch, Neighbours
+from wsearch.engines.layout import SCAN_TILE, Bounds, Leaves, Queries, Screen, Shortlists
+from wsearch.engines.points import Neighbours
 from wsearch.engines.timing import FEWEST_SCREENED
 
 
 @entry_point
 def scan(
     leaves: Leaves,
-    batch: Batch,
+    batch: Queries,
     begin: int,
     end: int,
     lists: Shortlists,
     screen: Screen,
     found: Neighbours,
+    bounds: Bounds | None,
 ) -> int:
     waiting = screen.waiting
     for first in range(begin, end, SCAN_TILE):
         n_slots = min(SCAN_TILE, end - first)
         screened = len(batch.weights) == 1 and n_slots >= FEWEST_SCREENED
+        if bounds is not None:
+            screened &= not bounds.has_ranges
         for slot in range(n_slots):
-            start(lists, slot, leaves, batch, first + slot)
+            start(lists, slot, leaves, batch, first + slot, bounds)
             take_query(screen, lists, slot)
             waiting[slot] = slot
         for leaf in range(len(leaves.positions)):
             n_waiting = sift(screen, leaves, leaf, lists, n_slots) if screened else n_slots
             for at in range(n_waiting):
                 slot = waiting[at]
-                sq_distances = leaf_sq_distances(leaves, leaf, lists.queries, lists.weights, slot)
-                offer(lists, slot, leaves, leaf, sq_distances, batch)
+                sq_distances = leaf_sq_distances(leaves, leaf, lists, slot, bounds)
+                offer(lists, slot, leaves, leaf, sq_distances, batch, bounds)
                 take_limit(screen, lists, slot)
         for slot in range(n_slots):
-            measure(lists, slot, leaves, batch)
-            finish(lists, slot, found)
+            measure(lists, slot, leaves, batch, bounds)
+            finish(lists, slot, found, bounds)
     return 0

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from wsearch.common.arrays import Floats32
-from wsearch.engines.axes import axis_cost
-from wsearch.engines.compiled.jit import inline, outline
+from wsearch.engines.axes import axis_cost, nearest_in_range
+from wsearch.engines.compiled.jit import inline, outline, signed
+from wsearch.engines.compiled.rule_checks import drop_outdone, inside_circles, keep_firsts
 from wsearch.engines.compiled.simd import (
     Vector,
     any_at_most,
@@ -32,9 +33,9 @@ from wsearch.engines.compiled.simd import (
     where,
 )
 from wsearch.engines.compiled.sorting import sort_pairs
-from wsearch.engines.layout import Leaves, Shortlists
+from wsearch.engines.layout import Bounds, Leaves, Queries, Shortlists
 from wsearch.engines.native.target import LEAF_ROWS, WIDTH
-from wsearch.engines.points import FLOAT32_SAFE, Batch, Neighbours
+from wsearch.engines.points import FLOAT32_SAFE, Neighbours
 from wsearch.engines.ranking import rounding_slack, widen
 
 LANE_NUMBERS = np.arange(WIDTH, dtype=np.int32)
@@ -50,7 +51,9 @@ def first_bits(n: int) -> int:
 
 
 @inline
-def start(lists: Shortlists, slot: int, leaves: Leaves, batch: Batch, query: int) -> None:
+def start(
+    lists: Shortlists, slot: int, leaves: Leaves, batch: Queries, query: int, bounds: Bounds | None
+) -> None:
     """Give `slot` to a query: an empty list, and float32 copies of the query and its weights."""
     own = min(query, len(batch.weights) - 1)
     n_axes = batch.queries.shape[1]
@@ -62,10 +65,13 @@ def start(lists: Shortlists, slot: int, leaves: Leaves, batch: Batch, query: int
     for axis in range(n_axes):
         value, weight = batch.queries[query, axis], batch.weights[own, axis]
         if axis < leaves.n_numbers:
-            value = (value - leaves.centre[axis]) * leaves.inverse_scales[axis]
-            value = min(max(value, -FLOAT32_SAFE), FLOAT32_SAFE)
-            sq_norm += weight * gain * value * value
-            extent = max(extent, abs(value))
+            value = _on_leaves_scale(leaves, axis, value)
+            size = abs(value)
+            if bounds is not None:
+                high = _on_leaves_scale(leaves, axis, bounds.highs[query, axis])
+                bounds.slot_highs[slot, axis], size = high, max(size, abs(high))
+            sq_norm += weight * gain * size * size
+            extent = max(extent, size)
         else:
             weight *= leaves.caps[axis] * leaves.caps[axis]
         lists.queries[slot, axis] = value
@@ -77,11 +83,25 @@ def start(lists: Shortlists, slot: int, leaves: Leaves, batch: Batch, query: int
     state.slack = rounding_slack(sq_norm, extent)
     state.gain = gain
     state.limit = _NO_LIMIT
+    if bounds is not None:
+        state.limit = widen(bounds.radius * bounds.radius * gain, state.slack, n_axes)
+
+
+@inline
+def _on_leaves_scale(leaves: Leaves, axis: int, value: float) -> float:
+    scaled: float = (value - leaves.centre[axis]) * leaves.inverse_scales[axis]
+    return min(max(scaled, -FLOAT32_SAFE), FLOAT32_SAFE)
 
 
 @inline
 def offer(
-    lists: Shortlists, slot: int, leaves: Leaves, leaf: int, sq_distances: Vector, batch: Batch
+    lists: Shortlists,
+    slot: int,
+    leaves: Leaves,
+    leaf: int,
+    sq_distances: Vector,
+    batch: Queries,
+    bounds: Bounds | None,
 ) -> None:
     """Add those rows of a leaf that are within the limit."""
     state = lists.states[slot]
@@ -89,12 +109,17 @@ def offer(
         return
     positions, end = load_leaf(leaves.positions, (leaf, 0)), (slot, state.size)
     within = bits((sq_distances <= state.limit) & (positions >= 0))
+    if bounds is not None:
+        within = inside_circles(within, leaves, leaf, bounds, state.query)
     store_chosen(lists.sq_distances, end, (sq_distances, within))
     state.size += store_chosen(lists.positions, end, (positions, within))
     if state.size >= state.tighten_at:
-        _tighten(lists, slot)
+        if bounds is None:
+            _tighten(lists, slot)
+        else:
+            _tighten_with_rules(lists, slot, bounds)
     if state.size > lists.positions.shape[1] - 2 * LEAF_ROWS:
-        _settle_ties(lists, slot, leaves, batch)
+        _settle_ties(lists, slot, leaves, batch, bounds)
 
 
 @inline
@@ -112,21 +137,40 @@ def _drop_beyond_limit(lists: Shortlists, slot: int) -> None:
 
 @inline
 def _tighten(lists: Shortlists, slot: int) -> None:
-    """Lower the limit: count the rows under 16 trial bounds at once, and take the first with k."""
+    """Lower the limit to just past the k-th smallest D^2, and drop the rows beyond it."""
     state = lists.states[slot]
     while True:
         before = state.size
-        low, high = _span(lists.sq_distances, slot, before)
-        trials = load(_FRACTIONS, (0,)) * (high - low) + low
-        n_under = full(np.int32(0))
-        for at in range(before):
-            n_under = where(trials >= lists.sq_distances[slot, at], n_under + 1, n_under)
-        kth = lowest(where(n_under >= lists.k, trials, high))
-        state.limit = min(state.limit, widen(np.float64(kth), state.slack, lists.queries.shape[1]))
-        _drop_beyond_limit(lists, slot)
+        _lower_limit(lists, slot, lists.sq_distances, slot, before)
         if state.size <= lists.k + lists.k // 4 + 6 or state.size == before:
             break
     state.tighten_at = state.size + state.size // 4 + 1
+
+
+@outline
+def _tighten_with_rules(lists: Shortlists, slot: int, bounds: Bounds) -> None:
+    """If only the nearest row of each group counts, the limit is past the k-th group's."""
+    if not len(bounds.groups):
+        _tighten(lists, slot)
+        return
+    state, n_groups = lists.states[slot], drop_outdone(lists, slot, bounds)
+    if n_groups >= lists.k:
+        _lower_limit(lists, slot, bounds.least, signed(0), n_groups)
+    state.tighten_at = max(state.size + state.size // 2 + 1, lists.k)
+
+
+@inline
+def _lower_limit(lists: Shortlists, slot: int, counted: Floats32, row: int, size: int) -> None:
+    """Count `counted[row, :size]` under 16 trial bounds at once, and take the first with k."""
+    state = lists.states[slot]
+    low, high = _span(counted, row, size)
+    trials = load(_FRACTIONS, (0,)) * (high - low) + low
+    n_under = full(np.int32(0))
+    for at in range(size):
+        n_under = where(trials >= counted[row, at], n_under + 1, n_under)
+    kth = lowest(where(n_under >= lists.k, trials, high))
+    state.limit = min(state.limit, widen(np.float64(kth), state.slack, lists.queries.shape[1]))
+    _drop_beyond_limit(lists, slot)
 
 
 @inline
@@ -140,16 +184,17 @@ def _span(sq_distances: Floats32, slot: int, size: int) -> tuple[Any, Any]:
 
 
 @outline
-def _settle_ties(lists: Shortlists, slot: int, leaves: Leaves, batch: Batch) -> None:
+def _settle_ties(
+    lists: Shortlists, slot: int, leaves: Leaves, batch: Queries, bounds: Bounds | None
+) -> None:
     """Make room when float32 cannot tell the listed rows apart: keep the true best k."""
     state = lists.states[slot]
-    measure(lists, slot, leaves, batch)
-    side = _sort(lists, slot)
-    for at in range(lists.k):
+    measure(lists, slot, leaves, batch, bounds)
+    side, state.size = _best(lists, slot, bounds)
+    for at in range(state.size):
         distance = lists.ranked_distances[side, at]
         lists.sq_distances[slot, at] = min(distance * distance * state.gain, state.limit)
         lists.positions[slot, at] = lists.ranked_positions[side, at]
-    state.size = lists.k
 
 
 @inline
@@ -166,7 +211,9 @@ def fetch_ahead(lists: Shortlists, slot: int, leaves: Leaves, found: Neighbours)
 
 
 @outline
-def measure(lists: Shortlists, slot: int, leaves: Leaves, batch: Batch) -> None:
+def measure(
+    lists: Shortlists, slot: int, leaves: Leaves, batch: Queries, bounds: Bounds | None
+) -> None:
     """The float64 distances of the listed rows, 16 rows at a time."""
     state = lists.states[slot]
     query = np.uint64(state.query)
@@ -176,9 +223,12 @@ def measure(lists: Shortlists, slot: int, leaves: Leaves, batch: Batch) -> None:
         rows = where(listed, load(lists.positions, (slot, at)), lists.positions[slot, 0])
         sq_distances = full(0.0)
         for axis in range(batch.queries.shape[1]):
+            values, asked = gather(leaves.values, rows, axis), full(batch.queries[query, axis])
+            if bounds is not None:
+                asked = nearest_in_range(values, asked, bounds.highs[query, axis])
             sq_distances = sq_distances + axis_cost(
-                gather(leaves.values, rows, axis),
-                batch.queries[query, axis],
+                values,
+                asked,
                 batch.weights[own, axis],
                 leaves.inverse_scales[axis],
                 leaves.caps[axis],
@@ -194,9 +244,22 @@ def _sort(lists: Shortlists, slot: int) -> int:
 
 
 @inline
-def finish(lists: Shortlists, slot: int, found: Neighbours) -> None:
+def _best(lists: Shortlists, slot: int, bounds: Bounds | None) -> tuple[int, int]:
+    """Rank the measured rows. Returns the side that holds them, and how many are among the best."""
+    side, size = _sort(lists, slot), lists.states[slot].size
+    if bounds is None:
+        return side, lists.k
+    if len(bounds.groups):
+        size = keep_firsts(lists, side, size, bounds)
+    return side, min(size, lists.k)
+
+
+@inline
+def finish(lists: Shortlists, slot: int, found: Neighbours, bounds: Bounds | None) -> None:
     """Write out the best k of the rows that have been measured."""
-    side, query = _sort(lists, slot), lists.states[slot].query
-    for at in range(lists.k):
+    (side, size), query = _best(lists, slot, bounds), lists.states[slot].query
+    for at in range(size):
         found.distances[query, at] = lists.ranked_distances[side, at]
         found.positions[query, at] = lists.ranked_positions[side, at]
+    for at in range(size, lists.k):
+        found.distances[query, at], found.positions[query, at] = np.inf, -1

@@ -126,11 +126,13 @@ def greater(left: Vector, right: Any) -> Vector:
 lanes.define_unary(abs, "fabs")
 lanes.define_unary(np.sqrt, "sqrt")
 lanes.define_binary(np.minimum, lanes.choice("<"))
+lanes.define_binary(np.maximum, lanes.choice(">"))
 lanes.define_binary(lesser, lanes.choice("<"))
 lanes.define_binary(greater, lanes.choice(">"))
+_COMPARISONS = {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "ge": ">=", "gt": ">"}
 for _name in ("add", "sub", "mul", "and_", "or_"):
     lanes.define_binary(getattr(operator, _name), lanes.arithmetic(_name))
-for _name, _symbol in {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "ge": ">="}.items():
+for _name, _symbol in _COMPARISONS.items():
     lanes.define_binary(getattr(operator, _name), lanes.comparison(_symbol), gives_mask=True)
 
 

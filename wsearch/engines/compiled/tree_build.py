@@ -77,7 +77,7 @@ def _best_cut(work: Unsorted, start: int, end: int) -> tuple[int, Any]:
             )
         above, below = total(excesses) / max(n_above, 1), total(excesses) / max(n_rows - n_above, 1)
         explained = above * below  # The variance between the two sides
-        if axis >= work.n_numbers:
+        if work.n_numbers <= axis < work.n_axes:
             explained = min(explained, 0.25)  # However far apart two codes are, they count as 1.
         if explained * work.weights[axis] > greatest:
             best, greatest, cut = axis, explained * work.weights[axis], mean + (above - below) * 0.5

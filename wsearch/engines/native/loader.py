@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import sys
 from collections.abc import Callable
@@ -17,10 +18,13 @@ from wsearch.engines.native import cache, target
 
 logger = notice_logger(__name__)
 
+WITH_RULES = "+rules"  # A module is compiled twice, so that a plain search pays nothing for rules.
 # What each engine needs. A name is a module of `engines.compiled`.
 MODULES = {
     "tree": ("tree_build", "tree_search"),
     "scan": ("scan_search",),
+    f"tree{WITH_RULES}": ("tree_build", f"tree_search{WITH_RULES}"),
+    f"scan{WITH_RULES}": (f"scan_search{WITH_RULES}",),
     "gaussian": ("gaussian_sums",),
 }
 _PYTHON_CALLS = (
@@ -35,6 +39,7 @@ _failures: list[str] = []
 _lock = ForkSafeLock()
 
 
+@functools.cache
 def loop(module: str, function: str) -> Callable[..., int]:
     """A compiled function of a module that `load` has loaded."""
     call = _LOOP(_linked[module].get_function_address(f"wsearch_{function}"))

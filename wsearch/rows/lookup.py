@@ -1,0 +1,48 @@
+"""Finding one stored row by some of its values."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from wsearch.common.errors import InputError
+from wsearch.common.names import quoted
+from wsearch.query.conditions import Condition, rows_where
+from wsearch.table.values import as_text, label_of
+
+if TYPE_CHECKING:
+    from wsearch.rows.local import LocalRows
+
+_MOST_LISTED, _MOST_COLUMNS = 8, 3
+
+
+def position_by_values(rows: "LocalRows", wanted: Mapping[Any, Any]) -> int:
+    table, reading, passing = rows.table, rows.schema.reading({}), np.ones(len(rows), bool)
+    for name, value in wanted.items():
+        literal = "" if pd.isna(value) else label_of(value)
+        passing &= rows_where(
+            table, Condition(table.names.find(name, "like"), "=", [literal]), (), reading
+        )
+    positions = np.flatnonzero(passing)
+    asked = " and ".join(f"{name} {quoted(value)}" for name, value in wanted.items())
+    if not len(positions):
+        raise InputError(f"No row has {asked}.")
+    if len(positions) > 1:
+        candidates = _described(
+            table.frame.iloc[positions[:_MOST_LISTED]], rows.schema.definition.id
+        )
+        more = "; and so on" * (len(positions) > _MOST_LISTED)
+        raise InputError(
+            f"{len(positions):,} rows have {asked}: {candidates}{more}. Add a value, or use an id."
+        )
+    return int(positions[0])
+
+
+def _described(candidates: pd.DataFrame, id_column: str) -> str:
+    """Each by its id and the first columns that tell them apart."""
+    texts = {name: as_text(column).fillna("") for name, column in candidates.items()}
+    telling = [name for name, cells in texts.items() if name != id_column and cells.nunique() > 1]
+    shown = [id_column, *telling[:_MOST_COLUMNS]]
+    lines = zip(*([f"{name}={cell[:40]}" for cell in texts[name]] for name in shown), strict=True)
+    return "; ".join(map(", ".join, lines))
