@@ -58,7 +58,11 @@ def read_segment(segment: Segment, path: str, file: IO[bytes]) -> pd.DataFrame:
 def _as_frame(table: pa.Table) -> pd.DataFrame:
     """pandas cannot read back its own note that a column had a nested type, so we act on it."""
     noted = table.schema.pandas_metadata
-    as_arrow = [c["name"] for c in noted["columns"] if c["numpy_type"].endswith("[pyarrow]")]
+    as_arrow = [
+        column["name"]
+        for column in noted["columns"]  # The note on a decimal calls it an object.
+        if column["numpy_type"].endswith("[pyarrow]") or column["pandas_type"] == "decimal"
+    ]
     noted["columns"] = [column for column in noted["columns"] if column["name"] not in as_arrow]
     others = table.drop_columns(as_arrow).replace_schema_metadata({"pandas": json.dumps(noted)})
     frame = others.to_pandas(split_blocks=True, use_threads=False)
