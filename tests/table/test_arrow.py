@@ -184,3 +184,68 @@ def test_the_callers_array_is_not_shared(wrap, rng):
     index, before = wsearch.build(wrap(X)), X.copy()
     X[:] = 0
     np.testing.assert_array_equal(index.records.iloc[:, 1:], before)
+
+
+@pytest.mark.parametrize("name", ["c", "id"])
+def test_decimals_are_decimals_after_loading(tmp_path, name):
+    cells = pa.array([Decimal(10**18 + n) for n in range(4)], pa.decimal128(38, 0))
+    table = pa.table({name: cells, "x": [1.0, 5, 2, 9]})
+    wsearch.build(table[:2]).save(tmp_path)
+    index = wsearch.load(tmp_path)
+    index.add(table[2:])
+    assert pa.array(index.records[name]).to_pylist() == cells.to_pylist()
+
+
+def test_every_parquet_file_of_a_folder_is_read(tmp_path):
+    pq.write_table(pa.table({"x": [1.0, 5]}), tmp_path / "000000_0")
+    assert len(wsearch.build(tmp_path)) == 2
+    pq.write_table(pa.table({"x": [2.0]}), tmp_path / "part-1.parquet")
+    (tmp_path / "LICENSE").write_text("not Parquet")
+    assert wsearch.build(tmp_path).records["x"].tolist() == [1, 5, 2]
+    (tmp_path / "_delta_log").mkdir()
+    (tmp_path / "_delta_log" / "0.json").write_text("{}")
+    with pytest.raises(wsearch.InputError, match="Delta"):
+        wsearch.build(tmp_path)
+
+
+@pytest.mark.parametrize("later", [pd.RangeIndex(50, 56, 2), pd.Index([9, 3, 4])])
+def test_the_labels_of_each_file_are_kept(tmp_path, later):
+    for number, labels in enumerate([pd.RangeIndex(10, 13), later]):
+        frame = pd.DataFrame({"x": [1.0, 5, 2]}, labels.rename("k"))
+        frame.to_parquet(tmp_path / f"{number}.parquet")
+    index = wsearch.build(tmp_path)
+    assert (index.records["k"].tolist(), index.features) == ([10, 11, 12, *later], ["x"])
+
+
+def test_a_partition_column_of_blanks(tmp_path):
+    (folder := tmp_path / "year=2020" / "city=__HIVE_DEFAULT_PARTITION__").mkdir(parents=True)
+    pq.write_table(pa.table({"x": [1.0, 5]}), folder / "0.parquet")
+    records = wsearch.build(tmp_path).records
+    assert (records["year"].tolist(), records["city"].count()) == ([2020, 2020], 0)
+
+
+def test_named_columns_are_never_read_by_position():
+    import dask.dataframe as dd
+
+    frame = pd.DataFrame({"a": [1.0, 5, 2], "b": [9.0, 3, 4]})
+    index, swapped = wsearch.build(frame), frame[["b", "a"]]
+    rows = list(swapped.itertuples(index=False))
+    for queries in (swapped.to_records(index=False), rows, [row for _, row in swapped.iterrows()]):
+        assert index.query(queries, 1)["_distance"].tolist() == [0, 0, 0]
+    assert index.query(rows[1], 1)["_distance"].tolist() == [0]
+    with pytest.raises(wsearch.InputError, match=r"wsearch\.distributed"):
+        wsearch.build(dd.from_pandas(frame))
+    with pytest.raises(wsearch.InputError, match="named columns"):
+        index.query(pl.from_pandas(swapped).lazy())
+
+
+def test_categorical_labels_are_ids():
+    frame = pd.DataFrame({"x": [1.0, 5, 2, 9]}).groupby(pd.Categorical(list("abcd"))).mean()
+    assert wsearch.build(frame).like("a", 1)["id"].tolist() == ["c"]
+
+
+def test_types_that_arrow_or_parquet_lack(tmp_path):
+    with pytest.raises(wsearch.InputError, match="Int128"):
+        wsearch.build(pl.DataFrame({"x": pl.Series([1, 2], dtype=pl.Int128)}))
+    with pytest.raises(wsearch.InputError, match=r"\.json.*'v'"):
+        wsearch.build([{"x": 1, "v": {}}]).export(tmp_path / "o.parquet")

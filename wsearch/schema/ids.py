@@ -13,7 +13,7 @@ from wsearch.common.names import as_list, closest, distinct_name, listing, optio
 from wsearch.schema.definition import Definition
 from wsearch.table.cells import Table
 from wsearch.table.readers.frames import from_frame
-from wsearch.table.values import as_text, label_of
+from wsearch.table.values import as_text, is_categorical, label_of, plain
 
 Id = Hashable  # A value of the id column, such as 42 or "A-7"
 
@@ -51,7 +51,8 @@ def has_own_labels(table: Table, first_row: int = 0) -> bool:
 
 def labels_of(table: Table) -> pd.Series:
     frame = pd.DataFrame({"id": table.frame.index}, table.frame.index)
-    return from_frame(frame, table.options).frame["id"]
+    labels = from_frame(frame, table.options).frame["id"]
+    return plain(labels) if is_categorical(labels) else labels
 
 
 def _repeats(ids: pd.Series) -> Bools:

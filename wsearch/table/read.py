@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, Protocol, TypeAlias, TypeGuard
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike
@@ -18,7 +19,7 @@ from wsearch.common.errors import InputError
 from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.readers import parquet, sheets
-from wsearch.table.readers.arrow import from_arrow, is_stream
+from wsearch.table.readers.arrow import from_arrow, from_stream, is_stream
 from wsearch.table.readers.delimited import read_delimited
 from wsearch.table.readers.frames import from_array, from_frame, from_records
 from wsearch.table.readers.json_text import parse_json
@@ -37,20 +38,48 @@ Source: TypeAlias = (
 )
 
 _PARQUET_BATCH_ROWS = 65_536
+_SIGNS_OF_NAMES = ("columns", "column_names", "colnames", "schema", "__dataframe__", "_asdict")
 
 
 def is_path(source: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(source, str | os.PathLike)
 
 
-def _is_records(source: object) -> TypeGuard[Records]:
-    return isinstance(source, list) and bool(source) and all(isinstance(r, dict) for r in source)
+def _is_record(row: object) -> bool:
+    is_labelled = isinstance(row, pd.Series) and not isinstance(row.index, pd.RangeIndex)
+    return is_labelled or isinstance(row, Mapping) or hasattr(type(row), "_asdict")
+
+
+def _is_records(source: object) -> TypeGuard[Sequence[Any]]:
+    return isinstance(source, list | tuple) and bool(source) and _is_record(source[0])
+
+
+def _as_records(rows: Sequence[Any]) -> Records:
+    if not all(map(_is_record, rows)):
+        raise InputError("Some rows of the table name their columns, and some do not.")
+    return [row._asdict() if hasattr(type(row), "_asdict") else dict(row) for row in rows]
+
+
+def _is_structured(source: object) -> bool:
+    return isinstance(source, np.ndarray | np.void) and source.dtype.names is not None
 
 
 def has_names(source: object) -> bool:
     """Whether its columns go by name, and not by position as an array's do."""
-    is_frame = isinstance(source, pd.DataFrame | Table) or is_stream(source)
-    return is_frame or is_path(source) or _is_records(source)
+    is_frame = any(hasattr(type(source), sign) for sign in _SIGNS_OF_NAMES) or is_stream(source)
+    return is_frame or is_path(source) or _is_records(source) or _is_structured(source)
+
+
+def _unread_frame_error(source: object) -> InputError:
+    if hasattr(source, "__dask_graph__"):
+        return InputError(
+            "This is a Dask frame. Build from it with wsearch.distributed.build, "
+            "or bring it into memory with .compute()."
+        )
+    return InputError(
+        f"A {type(source).__name__} has named columns, but wsearch cannot read it. "
+        "Turn it into a pandas, Polars or pyarrow table first."
+    )
 
 
 def read_table(source: Source, options: ReadOptions) -> Table:
@@ -70,10 +99,16 @@ def read_parts(source: Source, options: ReadOptions, *, whole: bool = False) -> 
     elif isinstance(source, pd.DataFrame):
         yield from_frame(source, options)
     elif is_stream(source):
-        yield from_arrow(pa.RecordBatchReader.from_stream(source).read_all(), options)
+        yield from_stream(source, options)
     elif _is_records(source):
-        yield from_records(source, options, "")
+        yield from_records(_as_records(source), options, "")
+    elif hasattr(type(source), "_asdict"):  # One named tuple
+        yield from_records(_as_records([source]), options, "")
+    elif _is_structured(source):
+        yield from_frame(pd.DataFrame(np.ravel(np.asanyarray(source))), options)
     elif not is_path(source):
+        if has_names(source):
+            raise _unread_frame_error(source)
         yield from_array(source, options)
     elif source == "-":
         yield from read_delimited(sys.stdin.buffer, "standard input", options)

@@ -102,7 +102,13 @@ def write_parquet(
 
     tables = map(as_arrow, parts)
     first = next(tables)
-    with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
+    try:
+        writer = pyarrow.parquet.ParquetWriter(file, first.schema)
+    except pa.ArrowNotImplementedError as error:  # Such as a record with no fields
+        raise InputError(
+            f"Parquet cannot hold one of the columns, so write .json or .jsonl. {error}"
+        ) from None
+    with writer:
         writer.write_table(first)
         for table in tables:
             writer.write_table(table.cast(first.schema))

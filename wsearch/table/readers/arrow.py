@@ -1,14 +1,17 @@
 """Arrow tables, from a file or from another library, to tables."""
 
 import dataclasses
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from wsearch.common.errors import InputError
 from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.readers.arrow_columns import from_arrow_column
 from wsearch.table.readers.frames import column_names, from_frame
+from wsearch.table.readers.parquet import with_saved_ranges
 
 _REMEMBERED_TYPES = (pa.string(), pa.string_view(), pa.date32(), pa.date64())
 
@@ -21,10 +24,22 @@ def is_stream(source: object) -> bool:
     )
 
 
+def from_stream(source: Any, options: ReadOptions) -> Table:
+    try:
+        arrow = pa.RecordBatchReader.from_stream(source).read_all()
+    except pa.ArrowException as error:
+        raise InputError(
+            f"Cannot read the table through Arrow: {error}. If a column has a type that Arrow "
+            "lacks, such as Polars' Int128, cast it to a decimal or to text."
+        ) from None
+    return from_arrow(arrow, options)
+
+
 def from_arrow(
     arrow: pa.Table, options: ReadOptions, source: str = "", first_row: int = 0
 ) -> Table:
     """The index of a frame that pandas saved comes back as its labels."""
+    arrow = with_saved_ranges(arrow, first_row)
     names = column_names(arrow.column_names, source or "the table")
     columns = dict(zip(names, arrow.columns, strict=True))
     frame = pd.DataFrame(

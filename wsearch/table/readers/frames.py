@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -79,12 +80,19 @@ def storable(column: pd.Series) -> pd.Series:
     column = column.astype(object)
     held = pd.api.types.infer_dtype(column, skipna=True)
     with contextlib.suppress(OverflowError, TypeError, pa.ArrowException):
+        if held == "mixed-integer-float" and any(map(_would_round, column)):
+            exact = [None if pd.isna(cell) else Decimal(str(cell)) for cell in column]
+            return from_arrow_column(pa.array(exact), column.name).set_axis(column.index)
         if dtypes := _OBJECT_TYPES.get(held):
             return column.astype(dtypes[column.hasnans])
         if held in ("decimal", "bytes", "time", "timedelta", "mixed"):
             return from_arrow_column(pa.array(column), column.name).set_axis(column.index)
     cells = column.map(cell_text, na_action="ignore") if held.startswith("mixed") else column
     return cells.astype("str")
+
+
+def _would_round(cell: object) -> bool:
+    return isinstance(cell, int | np.integer) and abs(int(cell)) > 2**53
 
 
 def detached(frame: pd.DataFrame) -> pd.DataFrame:
