@@ -15,7 +15,7 @@ from wsearch.rows.local import LocalRows
 from wsearch.schema import ids
 from wsearch.schema.conform import conform
 from wsearch.schema.summary import report_strays
-from wsearch.table import values
+from wsearch.table import date_order, values
 from wsearch.table.cells import Table
 from wsearch.table.joining import joined
 from wsearch.table.readers.frames import detached
@@ -29,6 +29,8 @@ def with_added(rows: LocalRows, table: Table, *, replace_existing: bool) -> tupl
     if table.names.get(definition.id) is None and _labels_are_ids(rows, table, replace_existing):
         table = table.with_frame(ids.with_ids(table, ids.IdSource(definition.id, "labels")))
     new = conform(definition, rows.schema.empty, table)
+    shown = {rows.table.names.get(c) or c: n for c, n in date_order.evident_leads(table).items()}
+    definition = replace(definition, day_leads=shown | definition.day_leads)
     limits.check("Rows", len(old) + len(new), limits.ROWS)
     if replace_existing and definition.id not in new.columns:
         raise InputError(

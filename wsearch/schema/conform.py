@@ -10,10 +10,10 @@ from wsearch.schema import ids
 from wsearch.schema.definition import Definition
 from wsearch.schema.roles import IDENTIFIER
 from wsearch.space.kinds import Measured
-from wsearch.table import values
+from wsearch.table import date_order, values
 from wsearch.table.cells import Table
 from wsearch.table.missing import without_missing
-from wsearch.table.spelling import spelled_numbers
+from wsearch.table.spelling import Spelling, spelled_numbers
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -39,8 +39,18 @@ def conform(definition: Definition, stored: Table, table: Table) -> Table:
     strict = definition.measured_columns
     identifiers = filter(IDENTIFIER.fullmatch, definition.left_out)
     labels = {definition.id, *identifiers, *(kind.name for kind in kinds)} - strict
+    for name, lead in definition.day_leads.items():
+        if name in table.columns and stored.type_of(name) == table.type_of(name) == "text":
+            date_order.check_order(table, name, lead)
     columns = {
-        name: _as_stored(table, name, stored, is_strict=name in strict, is_label=name in labels)
+        name: _as_stored(
+            table,
+            name,
+            stored,
+            definition.spellings.get(name, Spelling()),
+            is_strict=name in strict,
+            is_label=name in labels,
+        )
         for name in stored.columns
         if name in table.columns
     }
@@ -53,8 +63,16 @@ def conform(definition: Definition, stored: Table, table: Table) -> Table:
     return typed
 
 
+def _fits(table: Table, name: str, spelling: Spelling) -> bool:
+    """Whether the cells are numbers that the stored column's spelling would give back unchanged."""
+    strings = table.strings(name)
+    if not (spelling.decimals or spelling.blank):
+        return spelled_numbers(strings) is not None
+    return spelling.read(strings) is not None
+
+
 def _as_stored(
-    table: Table, name: str, stored: Table, *, is_strict: bool, is_label: bool
+    table: Table, name: str, stored: Table, spelling: Spelling, *, is_strict: bool, is_label: bool
 ) -> pd.Series:
     series, wanted, dtype = (
         table.frame[name],
@@ -74,7 +92,7 @@ def _as_stored(
     if is_label and dtype.kind in "iu":  # pandas writes 2 as 2.0 when the column has a blank.
         return ids.as_whole_numbers(series)
     if wanted == "number" and series.dtype == "str" and not is_strict:
-        return series if spelled_numbers(table.strings(name)) is None else table.typed(name, wanted)
+        return table.typed(name, wanted) if _fits(table, name, spelling) else series
     try:
         series = table.typed(name, wanted)
     except InputError:

@@ -1,41 +1,37 @@
 """Decide what each column of a new table is for, and read it as that."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from wsearch.common import limits
 from wsearch.common.errors import InputError
-from wsearch.common.names import Names, as_list, fold, listing, option, quoted
+from wsearch.common.names import Names, as_list, listing, option, quoted
+from wsearch.schema.defaults import COUNTER, SAMPLED_ROWS, default_kind, why_unusable
 from wsearch.schema.definition import Definition
 from wsearch.schema.ids import IdSource
 from wsearch.schema.options import Roles
-from wsearch.space.kinds import Category, Date, Kind, Number, Ordinal, parse_kind
+from wsearch.space.kinds import Category, Kind, Number, parse_kind
 from wsearch.space.weights import amount
-from wsearch.table import inference, values
+from wsearch.table import date_order, inference
 from wsearch.table.cells import Table
 from wsearch.table.missing import split_marker, without_missing
 from wsearch.table.options import NotANumberError
 from wsearch.table.parsing import numbers
 from wsearch.table.spelling import Spelling
 
+__all__ = ["IDENTIFIER", "SAMPLED_ROWS", "assign_roles"]
+
 IDENTIFIER = re.compile(
     r"(?i:(.*[\s_.-])?(id|uuid|guid)[\s_.-]*(#|no\.?|num(ber)?)?|id_.+|row_?names?)|.*[a-z](Id|ID)"
+    r"|.*#"
 )
-_POSTAL_CODE = re.compile(
-    r"(?i:(.*[\s_.-])?(zip|postal|plz|(zip|post(al)?)[\s_.-]?code)5?)|.*[a-z]Zip(Code)?"
-)
-_FEWEST_COUNTED = 5  # Fewer rows may count up by chance.
-_COUNTER = "a row counter"
-_SAVED_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__|index|level_0")
 _RESULT_COLUMN = re.compile(
     r"_(query|rank|distance|influence|prediction|far|lower|upper|share_.*|p_.*)"
 )
-SAMPLED_ROWS = 100_000
 
 
 def assign_roles(
@@ -46,84 +42,138 @@ def assign_roles(
     `table` may be a sample, of every `step`-th row.
     """
     _check_table(table)
-    table = _with_blanks(table, ids.column)
-    declared = [
-        parse_kind(str(name), text, table.names)
-        for name, text in (roles.get("kinds") or {}).items()
-    ]
-    kinds = {kind.name: kind for kind in declared}
+    kinds = _declared_kinds(table, roles)
     named = roles.get("target")
     target = None if named is None else table.names.find(named, "target")
     chosen = _chosen(roles.get("features"), Names([*table.columns, *kinds]), target)
-    reads = {column: kind.reads for kind in declared for column in kind.columns}
+    asked_for = {target, *(chosen or ()), *(c for kind in kinds.values() for c in kind.columns)}
+    identifiers = {ids.column, *filter(IDENTIFIER.fullmatch, table.columns)} - asked_for
+    # Without a list of features, any other column may become one.
+    candidates = [
+        name
+        for name in table.columns
+        if name in asked_for or (chosen is None and name not in identifiers)
+    ]
 
-    identifiers = {ids.column, *filter(IDENTIFIER.fullmatch, table.columns)}
-    columns, left_out = {}, {}
-    for name in table.columns:
-        if name in reads:
-            columns[name] = table.typed(name, reads[name])
-        elif name == target or name in (chosen or ()):
-            columns[name] = _inferred(table, name)
-        elif name in identifiers:
-            left_out[name] = "an identifier" + ", but it repeats" * (name.lower() == "id")
-            columns[name] = (
-                table.frame[name] if table.separator is None else table.typed(name, "text")
-            )
-        elif chosen is None:
-            columns[name] = _inferred(table, name)
-            if reason := _why_unusable(name, columns[name], step):
-                left_out[name] = reason
-
+    table = _with_blanks(table, ids.column, candidates)
+    columns = _read_candidates(table, candidates, kinds)
+    left_out = {}
     if chosen is None:
-        owners = {column: kind.name for kind in declared for column in kind.columns}
-        if set(table.columns) <= {*left_out, ids.column, target}:  # Then counting is all there is.
-            left_out = {name: reason for name, reason in left_out.items() if reason != _COUNTER}
-        usable = (name for name in table.columns if name not in (*left_out, ids.column, target))
-        chosen = list(dict.fromkeys(owners.get(name, name) for name in usable))
-        if not chosen:
-            raise InputError(
-                f"No column of {table.source or 'the table'} can be compared. "
-                f"Name some with {option('features')}."
-            )
-    spellings = {}
-    for name in table.columns:
-        if name not in columns or (name in left_out and name not in identifiers):
-            columns[name], spellings[name] = inference.kept(table, name)
-        elif columns[name].dtype == table.frame[name].dtype:
-            spellings[name] = Spelling(arrow_type=table.arrow_types.get(name))
-    left_out.pop(ids.column, None)
-    typed = table.with_frame(_with_columns(table.frame, {c: columns[c] for c in table.columns}))
-    features, reasons = [], {}
-    for name in chosen:
-        kind, reasons[name] = (kinds[name], "") if name in kinds else _default_kind(typed, name)
-        features.append(kind)
-    parsed = (c for c in table.numeric_samples if typed.type_of(c) == "number")
-    units = {column: numbers.unit_of(table.samples[column]) for column in parsed}
+        unasked = {name: cells for name, cells in columns.items() if name not in asked_for}
+        left_out = _left_out(table, unasked, identifiers, (ids.column, target), step)
+        chosen = _usable(table, kinds, {*left_out, ids.column, target})
+    used = {name: cells for name, cells in columns.items() if name not in left_out}
+    typed, spellings = _stored(table, used, identifiers)
+
+    features, reasons = _feature_kinds(typed, chosen, kinds)
     definition = Definition(
         kinds=tuple(features),
         weights=(1.0,) * len(features),
         id=ids.column,
         target=None if target is None else _target_kind(typed, target, kinds.get(target)),
         scales=_scales(roles.get("scales") or {}, features),
-        left_out=left_out if roles.get("features") is None else {},
-        reasons={name: reason for name, reason in reasons.items() if reason},
-        units={column: unit for column, unit in units.items() if unit},
-        spellings={name: each for name, each in spellings.items() if each != Spelling()},
+        left_out=left_out,
+        reasons=reasons,
+        units=_units(table, typed),
+        spellings=spellings,
         missing=table.options.missing,
+        day_leads=date_order.evident_leads(table),
         decimal=table.options.decimal,
         date_format=table.options.date_format,
     )
     return definition, typed.frame
 
 
-def _with_blanks(table: Table, id_column: str) -> Table:
-    """Less the cells that the user calls missing, and those that can only be."""
+def _declared_kinds(table: Table, roles: Roles) -> dict[str, Kind]:
+    given = (roles.get("kinds") or {}).items()
+    declared = (parse_kind(str(name), text, table.names) for name, text in given)
+    return {kind.name: kind for kind in declared}
+
+
+def _read_candidates(
+    table: Table, candidates: list[str], kinds: Mapping[str, Kind]
+) -> dict[str, pd.Series]:
+    """Each as its declared kind reads it, or else as what most of its cells are."""
+    reads = {column: kind.reads for kind in kinds.values() for column in kind.columns}
+    return {
+        name: table.typed(name, reads[name]) if name in reads else _inferred(table, name)
+        for name in candidates
+    }
+
+
+def _left_out(
+    table: Table,
+    unasked: Mapping[str, pd.Series],
+    identifiers: Collection[str],
+    id_and_target: tuple[str, str | None],
+    step: int,
+) -> dict[str, str]:
+    """The columns that do not become features by default, and why."""
+    reasons = {}
+    for name in table.columns:
+        if name in identifiers and name not in id_and_target:
+            reasons[name] = "an identifier" + ", but it repeats" * (name.lower() == "id")
+        elif name in unasked and (reason := why_unusable(name, unasked[name], step)):
+            reasons[name] = reason
+    if set(table.columns) <= {*reasons, *id_and_target}:  # Then counting is all there is.
+        return {name: reason for name, reason in reasons.items() if reason != COUNTER}
+    return reasons
+
+
+def _usable(table: Table, kinds: Mapping[str, Kind], others: Collection[str | None]) -> list[str]:
+    """The features that the remaining columns make. Two columns may make one, such as a place."""
+    owners = {column: kind.name for kind in kinds.values() for column in kind.columns}
+    features = [owners.get(name, name) for name in table.columns if name not in others]
+    if not features:
+        raise InputError(
+            f"No column of {table.source or 'the table'} can be compared. "
+            f"Name some with {option('features')}."
+        )
+    return list(dict.fromkeys(features))
+
+
+def _stored(
+    table: Table, used: Mapping[str, pd.Series], identifiers: Collection[str]
+) -> tuple[Table, dict[str, Spelling]]:
+    """Every column as the index holds it, and what an export needs to write it as it came."""
+    columns, spellings = {}, {}
+    for name, original in table.frame.items():
+        if name in used:
+            columns[name] = used[name]
+        elif name in identifiers:
+            columns[name] = original if table.separator is None else table.typed(name, "text")
+        else:
+            columns[name], spellings[name] = inference.kept(table, name)
+            continue
+        if columns[name].dtype == original.dtype:
+            spellings[name] = Spelling(arrow_type=table.arrow_types.get(name))
+    typed = table.with_frame(_with_columns(table.frame, columns))
+    return typed, {name: each for name, each in spellings.items() if each != Spelling()}
+
+
+def _feature_kinds(
+    typed: Table, chosen: list[str], declared: Mapping[str, Kind]
+) -> tuple[list[Kind], dict[str, str]]:
+    """The kind of each feature, and the reasons for those that are not obvious."""
+    found = {n: (declared[n], "") if n in declared else default_kind(typed, n) for n in chosen}
+    reasons = {name: reason for name, (_, reason) in found.items() if reason}
+    return [kind for kind, _ in found.values()], reasons
+
+
+def _units(table: Table, typed: Table) -> dict[str, str]:
+    parsed = (column for column in table.numeric_samples if typed.type_of(column) == "number")
+    units = {column: numbers.unit_of(table.samples[column]) for column in parsed}
+    return {column: unit for column, unit in units.items() if unit}
+
+
+def _with_blanks(table: Table, id_column: str, candidates: list[str]) -> Table:
+    """Less the cells that the user calls missing, and those of the candidates that can only be."""
     for column, _ in map(split_marker, table.options.missing):
         if column is not None:
             table.names.find(column, option("missing"))
     evident = tuple(
         f"{column}={marker}"
-        for column in table.columns
+        for column in candidates
         for marker in inference.markers_among_truths(table, column)
     )
     if evident:
@@ -167,59 +217,24 @@ def _chosen(
 def _inferred(table: Table, name: str) -> pd.Series:
     try:
         return inference.inferred(table, name)
-    except NotANumberError as error:
+    except InputError as error:
+        if inference.starts_with_names(table, name):
+            line, place = int(table.frame.index[0]), f"{table.place(0)}: "
+            raise InputError(
+                f"{table.place(0)} has words where the rows below have numbers or dates. If it is "
+                f"a second header row, pass {option('skip_rows', line - 1)} to name the columns by "
+                f"it, or delete the line. If it is a record: {str(error).removeprefix(place)}"
+                f" If the column holds labels, pass {option('kinds', {name: 'category'})}."
+            ) from None
+        if not isinstance(error, NotANumberError):
+            raise
         advice = option("kinds", {name: "category"})
         raise InputError(f"{error} If the column holds labels, pass {advice}.") from None
 
 
-def _why_unusable(name: str, series: pd.Series, step: int) -> str | None:
-    if series.dtype.kind in "iu" and not series.hasnans:
-        if _SAVED_INDEX.fullmatch(name) and series.is_unique:
-            return "a saved row index"
-        if not name.isdecimal() and _counts_rows(series.to_numpy(), step):
-            return _COUNTER
-    if not (series.head().count() or series.count()):
-        return "empty"
-    if values.is_nested(series):
-        return "lists or records"
-    if values.is_categorical(series) or values.plain(series[:0]).dtype != "str":
-        return None
-    cells = values.plain(series.iloc[:: len(series) // SAMPLED_ROWS + 1]).dropna()
-    distinct = cells.drop_duplicates()
-    if len(distinct) > 4 and len(distinct) > 0.9 * len(cells) and _nearly_unique(series):
-        return "free text or an identifier: nearly every value differs"
-    if len(distinct) > max(20, 0.3 * len(cells)) and distinct.str.contains(" ").mean() > 0.5:
-        return "free text"
-    return None
-
-
-def _counts_rows(cells: np.ndarray, step: int) -> bool:
-    if len(cells) < _FEWEST_COUNTED or cells[0] not in (0, 1):
-        return False
-    return int(cells[-1]) - int(cells[0]) == step * (len(cells) - 1) and bool(
-        (np.diff(cells) == step).all()
-    )
-
-
-def _nearly_unique(series: pd.Series) -> bool:
-    return len(series) < SAMPLED_ROWS or bool(series.nunique() > 0.9 * series.count())
-
-
-def _default_kind(table: Table, name: str) -> tuple[Kind, str]:
-    """The kind, and the reason for it if it is not obvious."""
-    levels = table.ranked_levels(name)
-    if len({fold(level) for level in levels} - {""}) == len(levels) > 1:
-        return Ordinal(name, tuple(levels)), "its levels are ordered"
-    if values.is_categorical(table.frame[name]):
-        return Category(name), ""
-    if table.type_of(name) == "number" and _POSTAL_CODE.fullmatch(name):
-        return Category(name), "it is named for a postal code"
-    return {"number": Number, "date": Date, "text": Category}[table.type_of(name)](name), ""
-
-
 def _target_kind(table: Table, name: str, declared: Kind | None) -> Kind:
     is_ranked = bool(table.ranked_levels(name))
-    kind = declared or (Category(name) if is_ranked else _default_kind(table, name)[0])
+    kind = declared or (Category(name) if is_ranked else default_kind(table, name)[0])
     if not isinstance(kind, Number | Category):
         raise InputError(
             f"The target {quoted(kind.name)} must be a number or a category, not a {kind.word}."

@@ -1,10 +1,10 @@
-"""One order of day and month for a whole column, when the table comes in parts."""
+"""One order of day and month for a whole column, across its parts and in later files."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from wsearch.table.cells import Table
-from wsearch.table.parsing import dates
+from wsearch.table.parsing import dates, text
 
 
 def day_leads(table: Table, columns: Iterable[str]) -> dict[str, int]:
@@ -16,6 +16,33 @@ def day_leads(table: Table, columns: Iterable[str]) -> dict[str, int]:
     return {column: lead for column, lead in leads.items() if lead is not None}
 
 
+def evident_leads(table: Table) -> dict[str, int]:
+    """The order of each column of dates that shows one, or whose order was known before."""
+    if table.options.date_format:
+        return {}
+    dated = [
+        column
+        for column, sample in table.samples.items()
+        if text.matches(sample, r"^\s*\pN\pN?[-/.] ?\pN\pN?[-/.]").any()
+        and dates.share_of_dates(sample, None) > 0.5
+    ]
+    known = dict(table.options.day_leads)
+    leads = day_leads(table, [column for column in dated if not known.get(column)])
+    return {c: lead for c in dated if (lead := known.get(c) or leads.get(c))}
+
+
+def check_order(table: Table, column: str, lead: int) -> None:
+    """Dates that are stored as text are read in their column's order, so they must be in it."""
+    strings = table.strings(column)
+    if (wrong := dates.contrary(strings, lead, table.options.date_format)).any():
+        table.refuse(
+            column,
+            int(wrong.argmax()),
+            f"does not have the {dates.leader(lead)} first, as the dates in the index do. "
+            "Write the new dates in that order, or as 2021-03-14.",
+        )
+
+
 def summed(parts: Iterable[Mapping[str, int]]) -> dict[str, int]:
     leads: dict[str, int] = {}
     for part in parts:
@@ -24,7 +51,9 @@ def summed(parts: Iterable[Mapping[str, int]]) -> dict[str, int]:
 
 
 def with_leads(table: Table, leads: Mapping[str, int]) -> Table:
-    return replace(table, options=replace(table.options, day_leads=tuple(leads.items())))
+    """An order that the table already knows, from the index, stands."""
+    known = {column: lead for column, lead in leads.items() if lead} | dict(table.options.day_leads)
+    return replace(table, options=replace(table.options, day_leads=tuple(known.items())))
 
 
 def in_one_order(parts: Iterable[Table], columns: list[str]) -> Iterator[Table]:
@@ -33,6 +62,7 @@ def in_one_order(parts: Iterable[Table], columns: list[str]) -> Iterator[Table]:
     held: list[Table] = []
     for part in parts:
         if not part.options.date_format:
+            leads |= dict(part.options.day_leads)
             leads |= day_leads(part, [column for column in columns if not leads.get(column)])
         held.append(part)
         if all(leads.values()):

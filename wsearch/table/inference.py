@@ -27,6 +27,17 @@ def inferred(table: Table, column: str) -> pd.Series:
     return table.frame[column]
 
 
+def starts_with_names(table: Table, column: str) -> bool:
+    """Whether a file's first record has a word in this column, and no number where others do."""
+    if table.separator is None or len(table) < 2:
+        return False
+    own = text.tidy(table.strings(column)[:1])
+    if own.null_count or dates.are_dates(own).any():
+        return False
+    measured = {column, *table.numeric_samples}
+    return not any(numbers.are_numbers(table.strings(each)[:1]).any() for each in measured)
+
+
 def kept(table: Table, column: str) -> tuple[pd.Series, Spelling]:
     """A column that is only stored. It is typed if an export can then write it back as it is."""
     original = table.frame[column]

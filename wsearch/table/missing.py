@@ -1,17 +1,14 @@
 """The cells that the user has declared blank, such as -200 anywhere or 0 in one column."""
 
-import re
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from wsearch.common.arrays import Bools
+from wsearch.common.arrays import Bools, Floats
 from wsearch.table import values
 from wsearch.table.cells import Table
-from wsearch.table.parsing import text
-
-_NUMBER = re.compile(r"(-?\d+)(?:\.(\d*?)0*)?")
+from wsearch.table.parsing import numbers, text
 
 
 def split_marker(marker: str) -> tuple[str | None, str]:
@@ -37,19 +34,41 @@ def without_missing(table: Table, id_column: str | None) -> Table:
     return table.with_frame(frame)
 
 
-def _marked(table: Table, column: str, markers: Iterable[str]) -> Bools:
-    series = table.frame[column]
+def _marked(table: Table, column: str, markers: list[str]) -> Bools:
+    """The cells that are spelled as a marker is or, among numbers, come to the same."""
+    series, wanted = table.frame[column], _amounts(markers, table.likely_decimal)
     if table.type_of(column) == "number":
-        wanted = pd.to_numeric(pd.Series(markers), errors="coerce").dropna()
         cells = values.plain(series)
-        wanted = wanted.astype(cells.dtype) if cells.dtype.kind == "f" else wanted
-        return np.asarray(cells.isin(wanted), bool)
-    mark = re.escape(table.likely_decimal or ".")
+        sought = pd.to_numeric(pd.Series(markers), errors="coerce")
+        sought = (sought.fillna(pd.Series(wanted)) if sought.hasnans else sought).dropna()
+        sought = sought.astype(cells.dtype) if cells.dtype.kind == "f" else sought
+        return np.asarray(cells.isin(sought), bool)
+    strings = Table(values.as_text(series).to_frame(column)).strings(column)
+    marked = spelled_as(strings, markers)
+    if np.isnan(wanted).all():
+        return marked
+    others = text.sample(strings.filter(~marked))
+    if numbers.share_of_numbers(others) <= 0.5:
+        return marked
+    distinct = strings.unique()
+    found = np.isin(numbers.amounts(distinct, table.options.decimal, table.likely_decimal), wanted)
+    return np.asarray(marked | np.asarray(pc.is_in(strings, distinct.filter(found))), bool)
+
+
+def _amounts(markers: list[str], likely_decimal: str | None) -> Floats:
+    """A marker is read as a program writes numbers if it can be, and else as the table does."""
+    return np.concatenate(
+        [
+            numbers.amounts(pa.array([marker]), None if "," in marker else ".", likely_decimal)
+            for marker in markers
+        ]
+    )
+
+
+def spelled_as(strings: text.Strings, markers: list[str]) -> Bools:
+    """Letter case, outer spaces and the .0 after a whole number make no difference."""
     patterns = [
-        f"{number[1]}({mark}{number[2] or ''}0*){'' if number[2] else '?'}"
-        if (number := _NUMBER.fullmatch(marker))
-        else r"\Q" + marker.replace(r"\E", r"\E\\E\Q") + r"\E"
+        r"\Q" + marker.replace(r"\E", r"\E\\E\Q") + r"\E" + r"(\.0*)?" * marker[-1:].isdecimal()
         for marker in markers
     ]
-    strings = Table(values.as_text(series).to_frame(column)).strings(column)
     return text.matches(strings, rf"(?i)^\s*({'|'.join(patterns)})\s*$")

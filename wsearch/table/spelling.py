@@ -33,6 +33,18 @@ class Spelling:
                 cells = text.rewrite(cells, rf"(\.\d{{{n_held}}})$", r"\10")
         return cells.fill_null(self.blank) if self.blank else cells
 
+    def read(self, strings: text.Strings) -> text.Strings | None:
+        """Text as numbers, if `write` gives the same text back."""
+        digits = pc.if_else(pc.equal(strings, self.blank), None, strings)
+        is_blank = digits.null_count == len(digits)
+        values = digits.cast(pa.float64()) if is_blank else numbers.plain_floats(digits)
+        if values is None:
+            return None
+        if not self.decimals:
+            values = numbers.plain_integers(digits) or values
+        written = pa.chunked_array(self.write(values))
+        return values if written.equals(pa.chunked_array(strings)) else None
+
     def as_text(self, series: pd.Series) -> pd.Series:
         if series.dtype.kind not in "iuf" or self.arrow_type:
             return series

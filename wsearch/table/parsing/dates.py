@@ -112,6 +112,22 @@ def lead_of_day_first(strings: Strings) -> int | None:
     return _lead(*_both_orders(strings.filter(year_last)))
 
 
+def leader(lead: int) -> str:
+    return "day" if lead > 0 else "month"
+
+
+def contrary(strings: Strings, lead: int, date_format: str | None) -> Bools:
+    """The cells that end in their year, and that would be misread in the order of `lead`."""
+    spelled = _spellings(strings)
+    wrong = matches(spelled, _YEAR_LAST).copy()
+    if wrong.any():
+        own, other = _both_orders(spelled.filter(wrong))[:: 1 if lead > 0 else -1]
+        meant = _to_utc(spelled.filter(wrong), date_format) if date_format else own
+        meant = np.where(np.isnat(meant), np.where(np.isnat(own), other, own), meant)
+        wrong[wrong.copy()] = ~np.isnat(meant) & (meant != own)
+    return wrong
+
+
 def _lead(day_first: Any, month_first: Any) -> int:
     return int(np.isnat(month_first).sum() - np.isnat(day_first).sum())
 
@@ -130,6 +146,11 @@ def parse(original: Strings, date_format: str | None, lead: int = 0) -> pd.Serie
         cells = strings.filter(year_last)
         day_first, month_first = _both_orders(cells)
         lead = lead or _lead(day_first, month_first)
+        own, other = (day_first, month_first) if lead > 0 else (month_first, day_first)
+        if lead and (opposed := np.isnat(own) & ~np.isnat(other)).any():
+            text = first(original.filter(year_last), opposed)
+            problem = f"is not a date with the {leader(lead)} first, as its column has them."
+            raise CellError(text, f"{problem} {_advice(text)}")
         differ = (day_first != month_first) & ~np.isnat(day_first) & ~np.isnat(month_first)
         if lead == 0 and differ.any():
             text = first(original.filter(year_last), differ)
@@ -139,7 +160,7 @@ def parse(original: Strings, date_format: str | None, lead: int = 0) -> pd.Serie
             advice = option("date_format", "%y-%m-%d")
             problem = f"could start or end with its year. Say which, as with {advice}."
             raise CellError(first(original.filter(year_last), short), problem)
-        times[year_last] = day_first if lead > 0 else month_first
+        times[year_last] = own
     if (wrong := is_filled(strings) & np.isnat(times)).any():
         text = first(original, wrong)
         advice = f"{option('date_format')}, or {option('missing', text)} if it means a blank"

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsearch.common.arrays import Bools
+from wsearch.common.arrays import Bools, Floats
 from wsearch.common.names import option
 from wsearch.table.options import CellError, NotANumberError
 from wsearch.table.parsing.text import Strings, extract, first, is_filled, matches, rewrite, tidy
@@ -87,11 +87,21 @@ def share_of_numbers(strings: Strings) -> float:
     bare, units, _ = _split(strings)
     numeric, filled = _are_numbers(bare), is_filled(bare)
     if (has_unit := is_filled(units)).any():
-        distinct = units.drop_null().unique()
-        are_units = len(distinct) == 1 or matches(units, f"^({_COMMON_UNIT}|{_FEET})$").mean() > 0.5
+        is_common = matches(units, f"^({_COMMON_UNIT}|{_FEET})$")
+        if len(units.drop_null().unique()) > 1:
+            are_units = is_common.mean() > 0.5
+        else:  # Any one word may be a unit, but not beside other labels: 2 bed, 3 bed, Studio.
+            are_units = is_common.any() or _are_numbers(bare.drop_null().unique()).mean() > 0.9
         if not (are_units and numeric.sum() > 0.9 * matches(bare, r"\d").sum()):
             numeric = numeric & ~has_unit  # Such as 10 Downing and 4 Privet, or "10+ years"
     return float(numeric[filled].mean()) if filled.any() else 0.0
+
+
+def name_units(strings: Strings) -> Bools:
+    """Which cells are a unit alone, such as km, EUR, %, m/s, or anything in brackets."""
+    scientific = r"(?i:deg(rees?)?[ _]?\w*|[hkm]?pa|m?bar|psi|pp[mb]|m?mol|mmhg|bpm|percent)|[KVW]"
+    one = rf"(?:{_COMMON_UNIT}|{_CURRENCY}|{scientific}|%)"
+    return matches(strings, rf"^\s*({one}(/\S+)?|\S+/{one}|\[.+\]|\({one}.*\))\s*$")
 
 
 def unit_of(strings: Strings) -> str:
@@ -159,7 +169,20 @@ def digits(strings: Strings, notation: Notation) -> Strings:
             problem = problem.replace("a number", "a finite number")
         raise CellError(text, problem, NotANumberError)
     _check_one_unit(strings, split, notation.unit, is_money=is_money)
+    return _ungrouped(bare, mark)
+
+
+def _ungrouped(bare: Strings, mark: str) -> Strings:
     return rewrite(rewrite(bare, r"[, ']|^\+" if mark == "." else r"[. ']|^\+", ""), ",", ".")
+
+
+def amounts(strings: Strings, decimal: str | None, likely_decimal: str | None) -> Floats:
+    """What each cell comes to, whatever its unit. NaN for words, and for codes such as 007."""
+    bare = _split(strings).bare
+    readings = _readings(bare)
+    mark = decimal or _evident_mark(readings) or likely_decimal or "."
+    bare = pc.if_else(readings[mark] & ~matches(strings, CODE), bare, None)
+    return np.asarray(_ungrouped(bare, mark).cast(pa.float64()))
 
 
 def parse(strings: Strings, notation: Notation) -> Strings:

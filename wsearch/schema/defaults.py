@@ -1,0 +1,75 @@
+"""What a column is taken for when the user does not say: its kind, or why it is left out."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from wsearch.common.names import fold
+from wsearch.space.kinds import Category, Date, Kind, Number, Ordinal
+from wsearch.table import values
+from wsearch.table.cells import Table
+
+_POSTAL_CODE = re.compile(
+    r"(?i:(.*[\s_.-])?(zip|postal|plz|(zip|post(al)?)[\s_.-]?(code|cd))5?)|.*[a-z]Zip(Code|Cd)?"
+)
+_FEWEST_COUNTED = 5  # Fewer rows may count up by chance.
+COUNTER = "a row counter"
+_SAVED_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__|index|level_0")
+_RANK = re.compile(r"(?i)rk|rank(ing)?|pos(ition)?|place|no\.?")
+SAMPLED_ROWS = 100_000
+
+
+def why_unusable(name: str, series: pd.Series, step: int) -> str | None:
+    """Why the column should not be compared, if so. It holds every `step`-th row."""
+    if series.dtype.kind in "iu" and not series.hasnans:
+        if _SAVED_INDEX.fullmatch(name) and series.is_unique:
+            return "a saved row index"
+        if not name.isdecimal() and _counts_rows(series.to_numpy(), step):
+            return COUNTER
+        if _RANK.fullmatch(name) and _ranks_rows(series.to_numpy()):
+            return COUNTER
+    if not (series.head().count() or series.count()):
+        return "empty"
+    if values.is_nested(series):
+        return "lists or records"
+    if values.is_categorical(series) or values.plain(series[:0]).dtype != "str":
+        return None
+    cells = values.plain(series.iloc[:: len(series) // SAMPLED_ROWS + 1]).dropna()
+    distinct = cells.drop_duplicates()
+    if len(distinct) > 4 and len(distinct) > 0.9 * len(cells) and _nearly_unique(series):
+        return "free text or an identifier: nearly every value differs"
+    if len(distinct) > max(20, 0.3 * len(cells)) and distinct.str.contains(" ").mean() > 0.5:
+        return "free text"
+    return None
+
+
+def _counts_rows(cells: np.ndarray, step: int) -> bool:
+    if len(cells) < _FEWEST_COUNTED or cells[0] not in (0, 1):
+        return False
+    return int(cells[-1]) - int(cells[0]) == step * (len(cells) - 1) and bool(
+        (np.diff(cells) == step).all()
+    )
+
+
+def _ranks_rows(cells: np.ndarray) -> bool:
+    """Whether they count upward in file order, with some ties."""
+    if len(cells) < _FEWEST_COUNTED or cells[0] != 1 or (cells[1:] < cells[:-1]).any():
+        return False
+    return 2 * len(np.unique(cells)) > len(cells)
+
+
+def _nearly_unique(series: pd.Series) -> bool:
+    return len(series) < SAMPLED_ROWS or bool(series.nunique() > 0.9 * series.count())
+
+
+def default_kind(table: Table, name: str) -> tuple[Kind, str]:
+    """The kind, and the reason for it if it is not obvious."""
+    levels = table.ranked_levels(name)
+    if len({fold(level) for level in levels} - {""}) == len(levels) > 1:
+        return Ordinal(name, tuple(levels)), "its levels are ordered"
+    if values.is_categorical(table.frame[name]):
+        return Category(name), ""
+    if table.type_of(name) == "number" and _POSTAL_CODE.fullmatch(name):
+        return Category(name), "it is named for a postal code"
+    return {"number": Number, "date": Date, "text": Category}[table.type_of(name)](name), ""
