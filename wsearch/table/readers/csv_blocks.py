@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from wsearch.common import limits
 from wsearch.common.errors import InputError
-from wsearch.common.names import option, quoted
+from wsearch.common.names import counted, option, quoted
 from wsearch.common.notices import notice_logger
 from wsearch.table.parsing import text
 from wsearch.table.readers import padding
@@ -47,6 +47,7 @@ class BlockParser:
         self._source, self._separator, self._names = source, separator, names
         self._spaced = spaced
         self._line = line  # Of the next block's first row
+        self._unless_last: InputError | None = None  # For a short line that may be a footer
         self.keeps_places = False
         self.quoted_columns: list[str] = []
 
@@ -56,6 +57,8 @@ class BlockParser:
         table = self._parse_regular(block)
         if table is None:
             table, lines = self._parse_irregular(block, following)
+        elif self._unless_last:
+            raise self._unless_last
         else:
             lines = pd.RangeIndex(self._line, self._line + len(table))
             self._line += len(table)
@@ -110,7 +113,12 @@ class BlockParser:
         rows, lines = [], []
         for line, row in self._rows(block, following):
             cells = padding.filled(row)
+            if self._unless_last and len(cells) > 1 and not padding.is_total(cells[0]):
+                raise self._unless_last
             if cells and len(row) < len(self._names) and self._is_aside(cells):
+                if not padding.is_never_a_record(cells):
+                    error = self._wrong_width(line, counted(len(row), "field"))
+                    self._unless_last = self._unless_last or error
                 place = f"{self._source}, line {line}"
                 logger.warning("%s: skipped the note or total %s.", place, quoted(cells[0]))
                 if not self.keeps_places:
@@ -129,10 +137,9 @@ class BlockParser:
 
     @staticmethod
     def _is_aside(cells: list[str]) -> bool:
-        """Whether a line that is too short for a record is meant as something else."""
-        is_rule = not "".join(cells).strip("-=_+ ")
+        """Whether a line that is too short for a record may be meant as something else."""
         is_note = len(cells) == 1 and padding.is_note(cells[0], stands_apart=True)
-        return is_rule or is_note or padding.is_total(cells[0])
+        return is_note or padding.is_total(cells[0]) or padding.is_never_a_record(cells)
 
     def _rows(self, block: str, following: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
         """Rows with their first lines. A quoted cell may run on into the following blocks."""

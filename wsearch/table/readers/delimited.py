@@ -25,6 +25,8 @@ from wsearch.table.readers.header import HEAD_ROWS, Header, find_header
 logger = notice_logger(__name__)
 
 _SEPARATORS = "\t;|,"  # Where two fit alike, the comma is the likelier to be a decimal mark.
+_QUOTED_CELL = re.compile(r'(?<!\w)"[^"]*"?')
+_NUMBER = r"(?<!\S)-?\d*\.?\d+\.?(?!\S)"
 _SPACED_CELL = re.compile(r'(?:"[^"]*"|[^ \t\r\n])+')
 
 
@@ -39,17 +41,15 @@ def read_delimited(file: IO[bytes], source: str, options: ReadOptions) -> Iterat
         raise web_page_error(source)
     separator = (options.separator or _separator(head, source)).replace(" ", "\t")
     if options.separator is None:
-        _check_not_spaced(head[1:], separator, source)
+        _check_not_spaced(_unquoted(head), separator, source)
     rows, ends = _head_rows(head, separator, source)
     header = find_header(rows, source, options)
     n_lines = ends[header.n_rows]
     is_quoted = n_lines > 0 and bool(re.fullmatch(r'("[^"]*".?)+\s*', head[n_lines - 1]))
-    cells = _full_header(header, rows, source, is_quoted=is_quoted)
+    cells = _full_header(header, rows, source, options, is_quoted=is_quoted)
     names = column_names(unescape(pa.array(cells, pa.string())).to_pylist(), source)
     body = itertools.chain(["".join(head[n_lines:]) + first.read()], blocks)
-    # Typed by hand, as in "a, b, c": the space belongs to the separator.
-    typed = (re.sub('"[^"]*"', "", line) for line in head[max(n_lines - 1, 0) : n_lines + 1])
-    spaced = any(0 < line.count(separator) == line.count(f"{separator} ") for line in typed)
+    spaced = _is_spaced(head[max(n_lines - 1, 0) : n_lines], head[n_lines:], separator)
     parser = BlockParser(source, separator, names, n_skipped + n_lines + 1, spaced=spaced)
     parser.keeps_places = bool(options.keeps_places)
     if is_quoted:
@@ -71,37 +71,57 @@ def _with_tabs(block: str) -> str:
     return "".join("\t".join(_SPACED_CELL.findall(line)) + "\n" for line in lines)
 
 
+def _unquoted(lines: list[str]) -> list[str]:
+    """One line for each filled row, with a letter in place of what is quoted."""
+    whole = _QUOTED_CELL.sub("q", "".join(lines))
+    return [line[:2000] for line in re.split(r"[\r\n]+", whole) if line.strip()]
+
+
 def _separator(head: list[str], source: str) -> str:
     if head and (declared := re.fullmatch(r'(?i)"?sep=(.)"?\s*', head[0])):
         return declared[1]
-    lines = (re.sub('"[^"]*"', "", line.rstrip("\r\n"))[:2000] for line in head)
-    sample = "\n".join(
-        line.replace("'", "") for line in lines if re.search(f"[{_SEPARATORS}]", line)
-    )
+    lines = (line for line in _unquoted(head) if re.search(f"[{_SEPARATORS}]", line))
+    sample = re.sub("['\"]", "", "\n".join(lines))
+    if len(marks := [mark for mark in _SEPARATORS if mark in sample]) < 2:
+        return marks[0] if marks else ","
     sniffer = csv.Sniffer()
-    sniffer.preferred = list(_SEPARATORS)
+    sniffer.preferred = marks
     try:
         return str(sniffer.sniff(sample, _SEPARATORS).delimiter)
     except csv.Error:
-        if len(marks := set(_SEPARATORS) & set(sample)) < 2:
-            return marks.pop() if marks else ","
         raise InputError(
-            f"Cannot tell what separates the cells of {source}: its rows differ in length. "
-            f"Name it, as with {option('separator', ';')}."
+            f"Cannot tell what separates the cells of {source}: its rows differ in length. If "
+            f"its first lines are no part of the table, pass {option('skip_rows')}. "
+            f"If not, name the separator, as with {option('separator', ';')}."
         ) from None
 
 
-def _check_not_spaced(lines: list[str], separator: str, source: str) -> None:
+def _is_spaced(header: list[str], records: list[str], separator: str) -> bool:
+    """Typed by hand, as in "a, b, c", where the space belongs to the separator."""
+
+    def all_are(lines: list[str], fewest: int) -> bool:
+        lines = [line for line in _unquoted(lines) if separator in line]
+        cells = (cell for line in lines for cell in line.split(separator)[1:] if cell)
+        return len(lines) >= fewest and {cell[0] for cell in cells} == {" "}
+
+    return all_are(header, 1) or all_are(records, 2 if header else 1)
+
+
+def _check_not_spaced(head: list[str], separator: str, source: str) -> None:
     """Numbers with only spaces between them, on most lines, are columns of their own."""
-    lines = [line.strip() for line in lines if line.strip()]
-    number = r"(?<!\S)-?\d*\.?\d+\.?(?!\S)"
+    lines = [line.strip() for line in head[1:]]
     if 2 * sum(separator in line for line in lines) > len(lines):
-        pattern = rf"{number}  +{number}" if separator == "\t" else r"(?!)"
-    else:
-        pattern = rf"{number} +\S|\S +{number}"
-    widths = Counter(
-        len(_SPACED_CELL.findall(line)) for line in lines if re.search(pattern, line[:2000])
-    )
+        pattern = rf"{_NUMBER}  +{_NUMBER}" if separator == "\t" else r"(?!)"
+        spaced = [line for line in lines if re.search(pattern, line)]
+    else:  # An address has a number too, but it is mostly words and has no name for each.
+        spaced = [
+            line
+            for line in lines
+            if (width := len(line.split())) > 1
+            and (n_numbers := len(re.findall(_NUMBER, line)))
+            and (2 * n_numbers > width or width == len(head[0].split()))
+        ]
+    widths = Counter(len(line.split()) for line in spaced)
     if max(widths.values(), default=0) > max(0.8 * len(lines), 1):
         raise InputError(
             f"The cells of {source} seem to be separated by spaces. If so, pass "
@@ -123,16 +143,22 @@ def _head_rows(head: list[str], separator: str, source: str) -> tuple[list[list[
 
 
 def _full_header(
-    header: Header, rows: list[list[str]], source: str, *, is_quoted: bool
+    header: Header, rows: list[list[str]], source: str, options: ReadOptions, *, is_quoted: bool
 ) -> list[str]:
     """With a name for the field that all records have and the header lacks, if there is one."""
     records = [row for row in rows[header.n_rows :] if len(padding.filled(row)) > 1]
     if {len(row) for row in records} == {len(header.names) + 1}:
         if not any(row[-1].strip() for row in records):  # A separator ends each record.
             return [*header.names, ""]
-        if is_quoted and len({row[0] for row in records}) == len(records):
-            logger.warning("%s: read the first field as R's row names.", source)
-            return ["rownames", *header.names]
+        if options.header is not False and len({row[0] for row in records}) == len(records):
+            if is_quoted or options.skip_rows is not None:
+                logger.warning("%s: read the first field as R's row names.", source)
+                return ["rownames", *header.names]
+            raise InputError(
+                f"{source}, line {header.n_rows + 1}: {len(header.names) + 1} fields, but the "
+                f"header has {len(header.names)}. If each record starts with a row name, as R "
+                f"writes them, confirm the header with {option('skip_rows', header.n_rows - 1)}."
+            )
     return header.names
 
 

@@ -1,15 +1,17 @@
 """Which of a table's first rows names its columns. A record is never skipped, nor taken for it."""
 
 import itertools
+import re
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from wsearch.common.arrays import Ints
+from wsearch.common.arrays import Bools, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import counted, option, quoted
 from wsearch.common.notices import notice_logger
+from wsearch.table.missing import spelled_as, split_marker
 from wsearch.table.options import ReadOptions
 from wsearch.table.parsing import dates, numbers, text
 from wsearch.table.readers.padding import filled
@@ -18,6 +20,11 @@ logger = notice_logger(__name__)
 
 HEAD_ROWS = 50  # The header is looked for in this many rows.
 _BLANK, _NUMBER, _DATE, _WORD = range(4)
+_TYPE_NAME = re.compile(
+    r"(?i)str(ing)?|text|char(acter)?|categor(y|ical)|factor|nominal|discrete|continuous|"
+    r"bool(ean)?|u?int(eger)?\d*|float\d*|double|real|num(eric|ber)|decimal|date(time)?|time"
+)
+_SIGN = r"%|\p{Sc}|\pL\s*$"
 
 Row = list[str]
 
@@ -34,6 +41,7 @@ def find_header(rows: list[Row], source: str, options: ReadOptions) -> Header:
         skipped = f" after {option('skip_rows', options.skip_rows)}" if options.skip_rows else ""
         raise InputError(f"{source} is empty{skipped}.")
     if options.header is False:
+        _check_no_title(rows, start, source, options)
         return Header([str(place) for place in range(len(rows[start]))], start)
     if is_sought := options.skip_rows is None:
         start = _after_titles(rows, source)
@@ -41,15 +49,14 @@ def find_header(rows: list[Row], source: str, options: ReadOptions) -> Header:
     below = [row[: len(names)] for row in rows[start + 1 :] if len(row) >= len(names)]
     types = _types([names, *below])
     if len(below) > 1 and below[0] == rows[start + 1][: len(names)]:
-        measured = np.isin(_usual(types[2:]), (_NUMBER, _DATE))
-        has_words = types[1] == _WORD
-        if has_words[measured].any() and np.isin(types[1], (_BLANK, _WORD)).all():
-            if is_sought and has_words[1:].all() and len({*filled(names[1:])}) < len(names) - 1:
-                _report_skipped(source, [names])  # Headings over groups of columns
+        second, measured = below[0], np.isin(_usual(types[2:]), (_NUMBER, _DATE))
+        if _has_only_words(second, types[1], measured, options):
+            if is_sought and _are_headings(names, second, measured):
+                _report_skipped(source, [names])
                 return Header(rows[start + 1], start + 2)
-            if not has_words[~measured].any() and (~measured).any() + has_words.sum() > 1:
-                units = ", ".join(filled(below[0]))
-                logger.warning("%s: skipped a row of units, %s.", source, quoted(units))
+            if what := _description(second, types[1], measured):
+                cells = quoted(", ".join(filled(second)))
+                logger.warning("%s: skipped a row of %s, %s.", source, what, cells)
                 return Header(names, start + 2)
     if is_sought and not options.header and _is_record(names, below, types):
         raise InputError(
@@ -57,6 +64,49 @@ def find_header(rows: list[Row], source: str, options: ReadOptions) -> Header:
             f"{option('header', False)}. If it is the header, pass {option('skip_rows', start)}."
         )
     return Header(names, start + 1)
+
+
+def _check_no_title(rows: list[Row], start: int, source: str, options: ReadOptions) -> None:
+    """Without a header the first line sets the width, so it must not be a title."""
+    wider = (at for at in range(start, len(rows)) if len(rows[at]) > 1)
+    if len(rows[start]) == 1 and (first := next(wider, None)) is not None:
+        n_above = (options.skip_rows or 0) + first
+        raise InputError(
+            f"{source}, line {n_above + 1}: {len(rows[first])} fields, but the lines above have 1. "
+            f"If those are titles, pass {option('skip_rows', n_above)}."
+        )
+
+
+def _has_only_words(row: Row, types: Ints, measured: Bools, options: ReadOptions) -> bool:
+    """Whether it has words above the numbers and dates, none of which the user calls missing."""
+    markers = [split_marker(marker)[1] for marker in options.missing]
+    is_word = types == _WORD
+    if markers and spelled_as(pa.array(row, pa.string()), markers)[is_word].any():
+        return False
+    return bool(is_word[measured].any() and (is_word | (types == _BLANK))[measured].all())
+
+
+def _are_headings(upper: Row, lower: Row, measured: Bools) -> bool:
+    """Whether the upper row heads groups of columns, which the lower one tells apart."""
+    headings = [cell.strip() for cell in upper]
+    for place in range(1, len(headings)):  # A heading covers the blanks to its right.
+        headings[place] = headings[place] or headings[place - 1]
+    in_group = np.array([headings.count(heading) > 1 for heading in headings])
+    return (
+        len(filled(lower[1:])) == len(lower) - 1
+        and bool((in_group & measured).any())
+        and len(set(zip(headings, lower, strict=True))) == len(lower)
+    )
+
+
+def _description(row: Row, types: Ints, measured: Bools) -> str | None:
+    """What the row says of the columns, if that is plain. Any other words may be a record's."""
+    cells = filled(row)
+    if len(cells) > 1 and all(map(_TYPE_NAME.fullmatch, cells)):
+        return "types"
+    has_name = (types[~measured] != _BLANK).any()
+    has_unit = numbers.name_units(pa.array(row, pa.string()))[measured].any()
+    return "units" if has_unit and not has_name else None
 
 
 def _after_titles(rows: list[Row], source: str) -> int:
@@ -122,21 +172,35 @@ def _usual(types: Ints) -> Ints:
 
 def _is_record(row: Row, below: list[Row], types: Ints) -> bool:
     """Whether more of its cells fit in with those below than stand out from them."""
-    own, usual = types[0], _usual(types[1:] if below else types)
+    own, usual = types[0].copy(), _usual(types[1:] if below else types)
     columns = list(zip(*(each for each in below if each != row), strict=True))
+    if columns and (own == _NUMBER).any():  # 25% above plain numbers is a name.
+        signed = text.matches(pa.array(itertools.chain(row, *below), pa.string()), _SIGN)
+        signed = signed.reshape(types.shape) & (types == _NUMBER)
+        own[signed[0] & ~signed[1:].any(axis=0) & (usual == _NUMBER)] = _WORD
     alike = (own == usual) & np.isin(own, (_NUMBER, _DATE))
-    numeric = np.flatnonzero(own == _NUMBER)
-    if _are_numbered_names([row[at] for at in numeric], [columns[at] for at in numeric if columns]):
-        alike[numeric] = False
     unlike = (own != usual) & (own != _BLANK) & (usual != _BLANK)
+    words = np.flatnonzero((own == _WORD) & bool(columns))
+    n_recurring = sum(row[at] in columns[at] for at in words)
+    numeric = np.flatnonzero(own == _NUMBER)
+    names = [cell.strip() for cell in row[not row[0].strip() :]]  # A saved index has no name.
+    is_from_pandas = names == [str(place) for place in range(len(names))]
+    if not n_recurring and _are_numbered_names(
+        [row[at] for at in numeric],
+        [columns[at] for at in numeric if columns],
+        is_set_off=is_from_pandas or bool(unlike.any()),
+    ):
+        alike[numeric] = False
     if alike.any() or unlike.any():
         return bool(alike.sum() > unlike.sum())
-    words = np.flatnonzero((own == _WORD) & bool(columns))
-    return len(words) > 1 and 2 * sum(row[at] in columns[at] for at in words) > len(words)
+    return len(words) > 1 and 2 * n_recurring > len(words)
 
 
-def _are_numbered_names(cells: Row, columns: list[tuple[str, ...]]) -> bool:
-    """Numbers name columns if they count up, as positions, years and wavelengths do."""
+def _are_numbered_names(cells: Row, columns: list[tuple[str, ...]], *, is_set_off: bool) -> bool:
+    """Numbers name columns if they count up, as positions, years and wavelengths do.
+
+    A few may count up by chance, so something else must set them off from the records.
+    """
     try:
         names = np.array([cell.replace(",", ".") for cell in cells], float)
     except ValueError:
@@ -149,6 +213,6 @@ def _are_numbered_names(cells: Row, columns: list[tuple[str, ...]]) -> bool:
     if all(map(is_year, cells)) and ((steps > 0).all() or (steps < 0).all()):
         return not any(all(map(is_year, column)) for column in columns)
     is_even = all(cell.strip().isdecimal() for cell in cells) and len(set(steps)) == 1
-    return bool(
-        (steps > 0).all() and (len(names) > 8 or (is_even and (len(names) > 2 or names[0] == 0)))
-    )
+    has_fractions = all(any(re.search(r"[.,]\d", cell) for cell in column) for column in columns)
+    counts = is_even and (len(names) > 2 or names[0] == 0) and (is_set_off or has_fractions)
+    return bool((steps > 0).all() and (len(names) > 8 or counts))

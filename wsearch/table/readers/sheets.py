@@ -12,8 +12,8 @@ from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.readers.delimited import web_page_error
 from wsearch.table.readers.frames import column_names
-from wsearch.table.readers.header import HEAD_ROWS, find_header
-from wsearch.table.readers.padding import without_padding
+from wsearch.table.readers.header import HEAD_ROWS, Header, find_header
+from wsearch.table.readers.padding import filled, without_padding
 from wsearch.table.values import label_of
 
 logger = notice_logger(__name__)
@@ -26,9 +26,11 @@ _Range = tuple[tuple[int, int], tuple[int, int]]  # The first cell's row and col
 def read_sheet(path: Path, options: ReadOptions) -> Table:
     cells, merged = _cells(path, options.sheet)
     n_skipped = options.skip_rows or 0
+    header = None if options.header is False else _stacked_header(cells, merged, n_skipped)
     # Across the header's rows a merged cell is a title or a heading, which must not be repeated.
     _fill(cells, [(first, (last[0], first[1])) for first, last in merged if first[1] == last[1]])
-    header = find_header(_as_text(cells[n_skipped : n_skipped + HEAD_ROWS]), str(path), options)
+    head = _as_text(cells[n_skipped : n_skipped + HEAD_ROWS])
+    header = header or find_header(head, str(path), options)
     start = n_skipped + header.n_rows
     width = len(header.names)
     _fill(cells, [(a, b) for a, b in merged if a[0] >= start and 2 * (b[1] - a[1]) < width])
@@ -43,6 +45,27 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
                 name, "number"
             )
     return table.with_frame(frame)
+
+
+def _stacked_header(cells: list[list[Any]], merged: list[_Range], n_skipped: int) -> Header | None:
+    """A header of several rows, as its merged cells show it. Sales above 2020 is "Sales 2020"."""
+    head = _as_text(cells[: n_skipped + HEAD_ROWS])
+    top = next((at for at in range(n_skipped, len(head)) if len(filled(head[at])) > 1), len(head))
+    own = [(first, last) for first, last in merged if first[0] == top]
+    grouped = {at for a, b in own if a[1] < b[1] for at in range(a[1], b[1] + 1)}
+    bottom = max([top + 1, *(last[0] for _, last in own)])
+    if not grouped or bottom + 1 >= len(head):
+        return None
+    # Each heading has names below it, and each other name has the header's rows to itself.
+    alone = [at for at, cell in enumerate(head[top]) if cell.strip() and at not in grouped]
+    named = {at for at, cell in enumerate(head[bottom]) if cell.strip()}
+    has_cells = all(any(row[at] for row in head[bottom + 1 :]) for at in alone)
+    if not (alone and has_cells and grouped <= named and named.isdisjoint(alone)):
+        return None
+    _fill(head, [(first, last) for first, last in merged if top <= first[0] <= bottom])
+    columns = zip(*head[top : bottom + 1], strict=True)
+    names = [" ".join(dict.fromkeys(filled(list(column)))) for column in columns]
+    return Header(names, bottom + 1 - n_skipped)
 
 
 def _cells(path: Path, wanted: str | int | None) -> tuple[list[list[Any]], list[_Range]]:
