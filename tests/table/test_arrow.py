@@ -69,7 +69,24 @@ def cells_of(kind):
 @settings(max_examples=200)
 @given(kind=TYPES, data=st.data())
 def test_a_column_that_is_not_compared_comes_back_exactly(tmp_path, kind, data):
-    cells = data.draw(st.lists(cells_of(kind), min_size=4, max_size=4))
+    check_round_trip(tmp_path, kind, data.draw(st.lists(cells_of(kind), min_size=4, max_size=4)))
+
+
+@pytest.mark.parametrize("kind", LEAVES, ids=str)
+@settings(max_examples=5)
+@given(data=st.data())
+def test_each_plain_type_comes_back_exactly(tmp_path, kind, data):
+    """`TYPES` draws mostly nested types, and may never draw a given plain one."""
+    filled, any_cell = LEAVES[kind], cells_of(kind)
+    check_round_trip(tmp_path, kind, data.draw(st.tuples(filled, any_cell, filled, any_cell)))
+
+
+@pytest.mark.parametrize("cells", [[None, None, None, [None] * 3], [[None] * 3, [], [None], None]])
+def test_lists_of_blanks_come_back_exactly(tmp_path, cells):
+    check_round_trip(tmp_path, pa.list_(pa.null()), cells)
+
+
+def check_round_trip(tmp_path, kind, cells):
     table = pa.table({"id": range(4), "x": [1.0, 5, 2, 9], "c": pa.array(cells, kind)})
     pq.write_table(table[2:], tmp_path / "more.parquet")
     wsearch.build(table[:2], features="x").save(tmp_path / "ix", overwrite=True)

@@ -15,7 +15,9 @@ _LEVEL_TYPES = (pa.string(), pa.large_string(), pa.int32(), pa.int64(), pa.float
 
 def from_arrow_column(column: Any, name: str) -> pd.Series:
     """In one of pandas' usual types where that holds every value, and otherwise as it is."""
-    column = pa.chunked_array(column).cast(_without_views(column.type))
+    column = pa.chunked_array(column)
+    if (wanted := _without_views(column.type)) != column.type:  # An idle cast breaks list<null>.
+        column = column.cast(wanted)
     kind, types = column.type, pa.types
     if types.is_integer(kind) or types.is_boolean(kind):
         masked = pd.array(np.empty(0, kind.to_pandas_dtype())).dtype if column.null_count else None
