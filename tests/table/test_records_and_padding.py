@@ -101,7 +101,10 @@ def test_a_short_row_between_records_is_an_error(build, row):
         build(FILMS.format(row + "\n"))
 
 
-@pytest.mark.parametrize("footer", ["-,-,-\n", "\nAuthor: Al,,\nOffice: Oslo,,\n", "Total,383\n"])
+@pytest.mark.parametrize(
+    "footer",
+    ["-,-,-\n", "\nAuthor: Al,,\nOffice: Oslo,,\n", "Total,383\n", "Total,,383\nAuthor: Al,,\n"],
+)
 def test_plain_footers_are_skipped(build, footer):
     assert len(build(FILMS.format("") + footer)) == 3
 

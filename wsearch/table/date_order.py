@@ -3,8 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+import pyarrow.compute as pc
+
 from wsearch.table.cells import Table
 from wsearch.table.parsing import dates, text
+
+_STARTS_WITH_DAY = r"^\s*[\d\x{ff10}-\x{ff19}]{1,2}[-/.\x{ff0f}]"  # Or month. A quick first look.
 
 
 def day_leads(table: Table, columns: Iterable[str]) -> dict[str, int]:
@@ -23,7 +27,8 @@ def evident_leads(table: Table) -> dict[str, int]:
     dated = [
         column
         for column, sample in table.samples.items()
-        if text.matches(sample, r"^\s*\pN\pN?[-/.] ?\pN\pN?[-/.]").any()
+        if column not in table.numeric_samples
+        and text.matches(sample, _STARTS_WITH_DAY).any()
         and dates.share_of_dates(sample, None) > 0.5
     ]
     known = dict(table.options.day_leads)
@@ -34,10 +39,11 @@ def evident_leads(table: Table) -> dict[str, int]:
 def check_order(table: Table, column: str, lead: int) -> None:
     """Dates that are stored as text are read in their column's order, so they must be in it."""
     strings = table.strings(column)
-    if (wrong := dates.contrary(strings, lead, table.options.date_format)).any():
+    distinct = strings.unique()
+    if (wrong := dates.contrary(distinct, lead, table.options.date_format)).any():
         table.refuse(
             column,
-            int(wrong.argmax()),
+            pc.index(strings, text.first(distinct, wrong)).as_py(),
             f"does not have the {dates.leader(lead)} first, as the dates in the index do. "
             "Write the new dates in that order, or as 2021-03-14.",
         )

@@ -165,22 +165,23 @@ def _footer(table: Table, dropped: Bools, earlier: list[pd.DataFrame]) -> Bools:
         if not (is_total(filled(cells)[0]) or filled(cells) == filled(cells[:1])):
             break
         last[row] = cells
-    totals = [row for row, cells in last.items() if is_total(filled(cells)[0])]
+    labelled = [row for row, cells in last.items() if len(filled(cells)) > 1]
+    totals = []
+    for row in labelled:
+        is_record = ~dropped & (np.arange(len(table)) < row)
+        is_record[labelled] = False
+        above = table.with_frame(pd.concat([*earlier, table.frame[is_record]]))
+        if _adds_up(above, table.take(slice(row, row + 1)), filled(last[row])[0]):
+            totals.append(row)
     for row, cells in last.items():
         label, *others = filled(cells)
-        stands_apart = bool(dropped[max(min(last) - 1, 0) : row].any())
-        if others:
-            is_record = ~dropped & (np.arange(len(table)) < row)
-            is_record[totals] = False
-            above = pd.concat([*earlier, table.frame[is_record]])
-            if not _adds_up(table.with_frame(above), table.take(slice(row, row + 1)), label):
-                logger.warning(
-                    "%s: kept %s as a record, as the rows above do not add up to it.",
-                    table.place(row),
-                    quoted(label),
-                )
-                break
-        elif len(cells) == 1 or not is_note(label, stands_apart=stands_apart):
+        follows_total = any(total < row for total in totals)
+        stands_apart = follows_total or bool(dropped[max(min(last) - 1, 0) : row].any())
+        if others and row not in totals:
+            kept = "%s: kept %s as a record, as the rows above do not add up to it."
+            logger.warning(kept, table.place(row), quoted(label))
+            break
+        if not others and (len(cells) == 1 or not is_note(label, stands_apart=stands_apart)):
             break
         footer[row] = True
         what = "a totals row" if others else f"the note {quoted(label)}"
