@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -151,6 +152,8 @@ def shop():
         ({"price": 1, "kept": "2021-03-16"}, {"where": "kept<=query.kept-1d"}, [0, 1]),
         ({"price": 1, "name": None}, {"where": "name!=query.name"}, []),
         ({"price": 1}, {"where": "name='query.name'"}, [2]),
+        ({"sold": "2021-03-16"}, {"within": {"sold": pd.Timedelta(hours=24)}}, [1, 2, 3]),
+        ({"tier": "max"}, {"where": "tier>query.tier"}, [1, 3]),
         ({"price": "max"}, {"radius": 0}, [4]),
         ({"price": "min..0.8"}, {"radius": 0}, [0, 1]),
         ({"price": "..$0.90"}, {"radius": 0}, [0, 1, 2]),
@@ -177,6 +180,13 @@ def test_borders_and_spellings(shop, engine, query, options, ids):
         ({}, {"within": {"price": -1}}, "0 or more"),
         ({}, {"within": "price=1"}, "a gap for each column"),
         ({}, {"distinct": "nmae"}, "Did you mean 'name'"),
+        ({}, {"within": {"price": None}}, "0 or more"),
+        ({}, {"within": {"price": True}}, "0 or more"),
+        ({}, {"where": "price<query.price*1.2"}, r"like \+20%"),
+        ({}, {"where": "query.price<price"}, "stored column first"),
+        ({}, {"distinct": ["name", "tier"]}, "one column"),
+        ({"price": "1..2"}, {"within": {"price": 1}}, "is a range, but a rule needs"),
+        ({"price": "max"}, {"same": "price"}, "is a range, but a rule needs"),
         ({}, {"k": None}, "radius"),
         ({"price": "3..1"}, {}, "from a lower to a higher"),
         ({"price": "a..b"}, {}, "not a number"),
@@ -193,6 +203,38 @@ def test_like_by_values(shop):
         shop.like({"name": "a"})
     with pytest.raises(wsearch.InputError, match="No row has name 'z'"):
         shop.like({"name": "z"})
+    with pytest.raises(wsearch.InputError, match="needs one value"):
+        shop.like({"name": ["a", "b"]})
+    with pytest.raises(wsearch.InputError, match="needs an id, or values"):
+        shop.like({})
+
+
+@pytest.mark.parametrize("like", [["name=a", "--like", "price=0.8"], ["name=a,price=0.8"]])
+def test_the_terminal_shows_the_row_that_values_pick(shop, cli, tmp_path, like):
+    shop.save(tmp_path / "shop")
+    command = ["query", tmp_path / "shop", "--format", "table", "--like"]
+    assert cli(*command, *like).stdout == cli(*command, 1).stdout
+
+
+def test_like_a_row_that_holds_an_sql_interval():
+    waits = pa.array([(0, days, 0) for days in (1, 2, 1)], pa.month_day_nano_interval())
+    index = wsearch.build(pa.table({"x": [1, 2, 4], "wait": waits}), features=["x"])
+    assert index.like(0)["id"].tolist() == [1, 2]
+    assert index.like(0, same="wait")["id"].tolist() == [2]
+
+
+@pytest.mark.parametrize("gap", ["1d", 86_400, DAY, pd.Timedelta(days=1)])
+def test_durations_in_rules_and_in_like(gap):
+    index = wsearch.build(pd.DataFrame({"wait": pd.to_timedelta([1, 2, 3, 4], "D")}))
+    assert index.like({"wait": 2 * DAY}, within={"wait": gap})["id"].tolist() == [0, 2]
+
+
+def test_a_place_takes_miles_and_is_no_column():
+    towns = pd.DataFrame({"lat": [0, 0.01, 0.02], "lon": 0.0})
+    index = wsearch.build(towns, kinds={"place": "geo:lat,lon"})
+    assert index.like(0, within={"place": "1 mile"})["id"].tolist() == [1]
+    with pytest.raises(wsearch.InputError, match="a feature of several columns"):
+        index.like(0, same="place")
 
 
 def test_distinct_lets_another_row_stand_for_the_querys_own_group(shop, engine):

@@ -23,9 +23,14 @@ def parse_k(text: str) -> int | None:
 def parse_likes(texts: list[str], columns: list[str]) -> list[str | dict[str, str]]:
     """Ids, and `name=value` pairs that pick a row together. A name given again starts another."""
     rows: list[str | dict[str, str]] = []
+    names, pieces = Names(columns), []
     for text in texts:
+        parts = text.split(",")
+        is_several = all("=" in part and names.get(part.partition("=")[0]) for part in parts)
+        pieces += parts if is_several else [text]
+    for text in pieces:
         name, equals, value = text.partition("=")
-        if not (equals and (column := Names(columns).get(name))):
+        if not (equals and (column := names.get(name))):
             rows.append(text)
         elif rows and isinstance(rows[-1], dict) and column not in rows[-1]:
             rows[-1][column] = value

@@ -64,13 +64,18 @@ def query(
         if like:
             rows = parse_likes(like, index.columns)
             parts = [index.like(rows, k, **options)]
-            asked = (
-                to_records(index.get(rows))[0]
-                if len(rows) == 1 and not isinstance(rows[0], dict)
-                else {}
-            )
+            if len(rows) == 1:
+                own = to_records(index.records.iloc[index._rows.positions_of(rows)])[0]
+                asked = {name: _without_point_zero(value) for name, value in own.items()}
         elif asked:
             parts = [index.query(asked, k, **options)]
         else:
             parts = index.query_in_parts(input, k, progress=progress, **options)
         stdout.emit(parts, format, output, lambda part: terminal.neighbours(part, index, asked))
+
+
+def _without_point_zero(value: object) -> object:
+    """7.0 as 7, which is how a column of whole numbers is shown."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return int(value)
+    return value

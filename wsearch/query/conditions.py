@@ -85,6 +85,10 @@ def parse_condition(condition: str, names: Names) -> Condition:
     # A name may itself hold an operator, as "height in cm" does.
     lefts = {split: _unquote(condition[: split.start()]) for split in splits}
     split = next((split for split in reversed(splits) if names.get(lefts[split])), splits[0])
+    if lefts[split].lower().startswith("query.") and names.get(lefts[split]) is None:
+        raise InputError(
+            f"In {quoted(condition)}, put the stored column first, like 'sold<query.sold'."
+        )
     column = names.find(lefts[split], f"the condition {quoted(condition)}")
     symbol, right = " ".join(split[0].lower().split()), condition[split.end() :].strip()
     symbol = _SYNONYMS.get(symbol, symbol)

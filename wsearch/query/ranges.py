@@ -74,6 +74,18 @@ def encode_wishes(
     return lows, highs if (lows != highs).any() else None, blank if blank.any() else None
 
 
+def first_wish(space: Space, cells: Table | Record, name: str) -> int | None:
+    """The first query that gives a wish for this column, in place of a value."""
+    if name not in space.names:
+        return None
+    if (ends := _ends(space.features[space.names.index(name)], cells)) is None:
+        return None
+    low, high = ends
+    is_named = low.str.lower().isin(["min", "max"]) & ~_levels(space, name, low)
+    wishes = np.flatnonzero(is_named | (low.notna() & (low != high)))
+    return int(wishes[0]) if len(wishes) else None
+
+
 def _ends(feature: Any, cells: Table | Record) -> tuple[pd.Series, pd.Series] | None:
     """The text before and after `..`, which are alike for one value. None if no cell is a wish."""
     name = feature.kind.name

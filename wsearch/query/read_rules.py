@@ -1,11 +1,13 @@
 """`query.NAME`, `within`, `same` and `distinct` as a caller writes them, to a `RuleSet`."""
 
+import datetime
 import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from wsearch.common.errors import InputError
@@ -13,6 +15,7 @@ from wsearch.common.names import Names, as_list, listing, option, quoted
 from wsearch.query.conditions import Condition, parse_condition
 from wsearch.query.keys import Key
 from wsearch.query.options import Matching
+from wsearch.query.ranges import first_wish
 from wsearch.query.rules import Circle, Rule, RuleSet
 from wsearch.schema.schema import Schema
 from wsearch.space.kinds import Cyclic, Geo, Measured
@@ -23,7 +26,9 @@ from wsearch.table.options import ReadOptions
 from wsearch.table.record import Record
 
 _OFFSET = re.compile(r"(.*?)\s*([+-])\s*([^+-]*(?:(?<=\d[eE])[+-]\d+)?)")
-_KILOMETRES = {"km": 1.0, "m": 0.001, "mi": 1.609344}
+_KILOMETRES = {"km": 1.0, "m": 0.001, "mi": 1.609344, "mile": 1.609344, "miles": 1.609344}
+_DAYS = re.compile(r"(?i)\s*d(ays?)?$")
+_DAY_SECONDS = 86_400
 
 
 class _Asked(NamedTuple):
@@ -44,7 +49,7 @@ class AskedRules:
     ) -> None:
         self._schema, self._reading, names = schema, reading, schema.empty.names
         self._asked = [self._relative(parse_condition(each, names), each) for each in conditions]
-        same = (names.find(name, "same") for name in as_list(options.get("same")))
+        same = (self._column(name, "same") for name in as_list(options.get("same")))
         self._asked += [_Asked(column, "=", column) for column in same]
         self._circles: list[Circle] = []
         if not isinstance(within := options.get("within") or {}, Mapping):
@@ -54,7 +59,7 @@ class AskedRules:
         for name, gap in within.items():
             self._add_within(name, gap)
         distinct = options.get("distinct")
-        self._distinct = None if distinct is None else names.find(distinct, "distinct")
+        self._distinct = None if distinct is None else self._column(distinct, "distinct")
 
     @property
     def columns(self) -> list[str]:
@@ -65,9 +70,22 @@ class AskedRules:
     def rule_set(self, cells: Table | Record, *, leaves_out: bool) -> RuleSet:
         if missing := [column for column in self.columns if column not in cells.columns]:
             raise InputError(f"A rule needs the query's own value for {listing(missing)}.")
+        for column in self.columns:
+            if (row := first_wish(self._schema.space, cells, column)) is not None:
+                cells.refuse(column, row, "is a range, but a rule needs the query's one value.")
         distinct = None if self._distinct is None else self._key(self._distinct, None)
         rules = tuple(self._rule(asked, cells) for asked in self._asked)
         return RuleSet(rules, tuple(self._circles), distinct, leaves_out and distinct is not None)
+
+    def _column(self, name: object, where: str) -> str:
+        names = self._schema.empty.names
+        if isinstance(name, list | tuple):
+            raise InputError(f"{where} takes one column's name, not {quoted(name)}.")
+        if names.get(name) is None and Names(self._schema.space.names).get(name):
+            raise InputError(
+                f"{quoted(name)} is a feature of several columns, but {where} needs one column."
+            )
+        return names.find(name, where)
 
     def _relative(self, condition: Condition, text: str) -> _Asked:
         names, rest = self._schema.empty.names, condition.own or ""
@@ -76,6 +94,11 @@ class AskedRules:
         own, amount, sign = rest, None, 1
         if names.get(rest.strip("`")) is None and (parts := _OFFSET.fullmatch(rest[:2000])):
             own, amount, sign = parts[1], parts[3], 1 if parts[2] == "+" else -1
+        if names.get(own.strip("`")) is None and names.get(re.split(r"[*/+]", own)[0].strip("` ")):
+            raise InputError(
+                f"In {quoted(text)}, the query's value takes only one + or -, with a number, "
+                "a percentage or days, like +20% or -365d."
+            )
         own = names.find(own.strip("`"), f"the condition {quoted(text)}")
         return _Asked(condition.column, condition.symbol, own, amount, sign)
 
@@ -84,7 +107,7 @@ class AskedRules:
             k.name: k for k in self._schema.definition.kinds if isinstance(k, Geo | Cyclic)
         }
         column = Names([*self._schema.empty.columns, *round_kinds]).find(name, "within")
-        if str(gap).lstrip().startswith(("-", "(")):
+        if gap is None or isinstance(gap, bool) or str(gap).lstrip().startswith(("-", "(")):
             raise InputError(
                 f"The gap for {quoted(column)} in within must be 0 or more, not {quoted(gap)}."
             )
@@ -99,7 +122,7 @@ class AskedRules:
     def _gap_around(self, kind: Measured, gap: object) -> float:
         if not isinstance(kind, Geo):
             return self._number(kind.name, gap, gap, "a plain number")
-        number, unit = re.findall(r"(?is)^(.*?)\s*(km|mi|m|)\s*$", str(gap)[:200])[0]
+        number, unit = re.findall(r"(?is)^(.*?)\s*(km|miles?|mi|m|)\s*$", str(gap)[:200])[0]
         return (
             self._number(kind.name, number, gap, "a distance, like 2km")
             * _KILOMETRES[unit.lower() or "km"]
@@ -123,9 +146,12 @@ class AskedRules:
         if asked.amount is None:
             return Rule(key, asked.symbol, asked.own)
         amount = str(asked.amount).strip()
-        if key.form == "date":
-            days = re.sub(r"(?i)\s*d(ays?)?$", "", amount[:200])
-            seconds = self._number(key.column, days, amount, "days, like 365d") * 86_400
+        is_time = key.form == "date" or self._schema.empty.frame[key.column].dtype.kind == "m"
+        if is_time and isinstance(asked.amount, datetime.timedelta | np.timedelta64):
+            amount = f"{pd.Timedelta(asked.amount) / pd.Timedelta(days=1)}d"
+        if key.form == "date" or (is_time and _DAYS.search(amount[:200])):
+            days = _DAYS.sub("", amount[:200])
+            seconds = self._number(key.column, days, amount, "days, like 365d") * _DAY_SECONDS
             return Rule(key, asked.symbol, asked.own, asked.sign * seconds)
         is_percentage = amount.endswith("%") and key.form != "rank"
         number = (

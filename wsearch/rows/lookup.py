@@ -1,5 +1,6 @@
 """Finding one stored row by some of its values."""
 
+import datetime
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -18,12 +19,12 @@ _MOST_LISTED, _MOST_COLUMNS = 8, 3
 
 
 def position_by_values(rows: "LocalRows", wanted: Mapping[Any, Any]) -> int:
+    if not wanted:
+        raise InputError("like needs an id, or values that pick a row.")
     table, reading, passing = rows.table, rows.schema.reading({}), np.ones(len(rows), bool)
     for name, value in wanted.items():
-        literal = "" if pd.isna(value) else label_of(value)
-        passing &= rows_where(
-            table, Condition(table.names.find(name, "like"), "=", [literal]), (), reading
-        )
+        column = table.names.find(name, "like")
+        passing &= rows_where(table, Condition(column, "=", [_literal(column, value)]), (), reading)
     positions = np.flatnonzero(passing)
     asked = " and ".join(f"{name} {quoted(value)}" for name, value in wanted.items())
     if not len(positions):
@@ -37,6 +38,18 @@ def position_by_values(rows: "LocalRows", wanted: Mapping[Any, Any]) -> int:
             f"{len(positions):,} rows have {asked}: {candidates}{more}. Add a value, or use an id."
         )
     return int(positions[0])
+
+
+def _literal(column: str, value: Any) -> str:
+    if not pd.api.types.is_scalar(value):
+        raise InputError(
+            f"{quoted(column)} needs one value, not {quoted(value)}. "
+            "For several rows, pass a list of mappings."
+        )
+    if pd.isna(value):
+        return ""
+    is_duration = isinstance(value, datetime.timedelta | np.timedelta64)
+    return label_of(pd.Timedelta(value).total_seconds() if is_duration else value)
 
 
 def _described(candidates: pd.DataFrame, id_column: str) -> str:

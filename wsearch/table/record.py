@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from wsearch.common import limits
 from wsearch.common.arrays import Floats, Ints
@@ -17,7 +18,7 @@ from wsearch.common.names import quoted
 from wsearch.table.cells import Table, since_1970
 from wsearch.table.missing import without_missing
 from wsearch.table.options import ReadOptions
-from wsearch.table.values import label_of
+from wsearch.table.values import cell_text, label_of
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -28,7 +29,9 @@ class Record:
         self, values: Mapping[str, Any], options: ReadOptions, zones: Mapping[str, Any]
     ) -> None:
         for column, value in values.items():
-            if not isinstance(value, int | float | str) and not pd.api.types.is_scalar(value):
+            if isinstance(value, pa.MonthDayNano):  # An SQL interval, which a table reads as text
+                values = {**values, column: cell_text(value)}
+            elif not isinstance(value, int | float | str) and not pd.api.types.is_scalar(value):
                 raise InputError(
                     f"{quoted(column)} needs one value, not {quoted(value)}. "
                     "For several queries, pass a DataFrame."
