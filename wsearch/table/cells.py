@@ -173,6 +173,16 @@ class Table:
         evident = numbers.decimal_mark(list(self.numeric_samples.values()))
         return self.options.decimal or evident or self.options.usual_decimal
 
+    @cached_property
+    def _knows_no_comma(self) -> bool:
+        """Whether nothing hints at a decimal comma, which is quicker to see than `notation`."""
+        told = self.options.decimal, self.options.usual_decimal
+        if "," in told or self.separator == ";":
+            return False
+        return not any(
+            text.matches(cells, r"[,\x{ff0c}]|\..*\.").any() for cells in self.samples.values()
+        )
+
     def notation(self, column: str) -> Notation:
         likely, units = self.likely_decimal, self.options.units
         dot_is_safe = likely == "." or (likely is None and self.separator != ";")
@@ -180,11 +190,12 @@ class Table:
         return Notation(self.options.decimal, likely, dot_is_safe, unit)
 
     def _parse_numbers(self, column: str) -> pd.Series:
-        strings, notation = self.strings(column), self.notation(column)
+        strings = self.strings(column)
         cells = numbers.plain_integers(strings)
-        if cells is None and notation.dot_is_safe:
+        if cells is None and (self._knows_no_comma or self.notation(column).dot_is_safe):
             cells = numbers.plain_floats(strings)
         if cells is None:
+            notation = self.notation(column)
             parsed, places = self.parse_distinct(column, lambda some: numbers.parse(some, notation))
             cells = parsed.take(places)
         return self.series(cells)
