@@ -1,6 +1,7 @@
 """Stored rows from a user's table, or from a saved folder."""
 
 import functools
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -12,11 +13,13 @@ from wsearch.schema.options import BuildOptions
 from wsearch.schema.roles import assign_roles
 from wsearch.schema.schema import Schema
 from wsearch.schema.summary import report_choices
-from wsearch.storage.folder import Folder, Saved
 from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.read import Source, is_path, read_table
 from wsearch.table.readers.frames import detached
+
+if TYPE_CHECKING:
+    from wsearch.storage.folder import Folder, Saved
 
 logger = notice_logger(__name__)
 
@@ -40,7 +43,7 @@ def built_rows(table: Source, options: BuildOptions) -> LocalRows:
     return LocalRows(schema, rows.table, labels)
 
 
-def loaded_rows(folder: Folder) -> tuple[LocalRows, Saved]:
+def loaded_rows(folder: "Folder") -> "tuple[LocalRows, Saved]":
     state, parts = folder.read()
     records = Table(pd.concat(parts) if len(parts) > 1 else parts[0])
     return fitted_rows(Definition.from_json(state.definition), records), folder.saved(state)
