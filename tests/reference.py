@@ -25,6 +25,25 @@ def coordinates(frame, name, kind):
     return (np.log1p(values) if word == "log" else values)[:, None]
 
 
+def wide_coordinates(rows, queries, name, kind):
+    """Of the rows, and of the queries. Text is judged on the vectors that a test gives for it."""
+    word, _, rest = kind.partition(":")
+    if word == "mahalanobis":
+        both = [each[rest.split(",")].to_numpy(float) for each in (rows, queries)]
+        complete = both[0][~np.isnan(both[0]).any(axis=1)]
+        u, sizes, _ = np.linalg.svd(np.linalg.pinv(np.cov(complete.T)))
+        return [each @ (u * np.sqrt(sizes)) for each in both]
+    cells = [*rows[name], *queries[name]]
+    filled = [cell for cell in cells if isinstance(cell, list)]
+    if word == "tags":
+        tags = sorted({tag.lower() for cell in filled for tag in cell})
+        filled = [[tag in map(str.lower, cell) for tag in tags] for cell in filled]
+    both = np.full((len(cells), len(filled[0])), np.nan)
+    both[[isinstance(cell, list) for cell in cells]] = filled
+    both /= np.linalg.norm(both, axis=1, keepdims=True) if rest == "cosine" else 1
+    return both[: len(rows)], both[len(rows) :]
+
+
 def tame(values):
     """Without the wild cells, found by trying every way to cut some off the two ends."""
     ordered, n = np.sort(values), len(values)
@@ -48,7 +67,10 @@ def sq_deltas(rows, queries, name, kind, scale=None, highs=None):
             return np.zeros((len(queries), len(rows)))
         differs = [(rows[name] != value).to_numpy() & pd.notna(value) for value in queries[name]]
         return np.array(differs) * 2 / (1 - (shares**2).sum())
-    stored, asked = coordinates(rows, name, kind), coordinates(queries, name, kind)
+    if kind.startswith(("tags", "vector", "mahalanobis")):
+        stored, asked = wide_coordinates(rows, queries, name, kind)
+    else:
+        stored, asked = coordinates(rows, name, kind), coordinates(queries, name, kind)
     blank = np.isnan(stored[:, 0])
     filled = stored[~blank]
     if not len(filled) or (filled == filled[0]).all():

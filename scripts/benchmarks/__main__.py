@@ -13,6 +13,7 @@ NAMES = [
     "shapes",
     "features",
     "rules",
+    "kinds",
     "library",
     "commands",
     "planner",

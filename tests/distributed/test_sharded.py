@@ -2,6 +2,7 @@
 
 import gc
 import io
+import json
 import os
 import signal
 import time
@@ -15,6 +16,8 @@ from distributed import Client, LocalCluster
 
 import wsearch
 from tests.conftest import MIXED_KINDS, mixed_table
+from tests.space.test_wide_kinds import KINDS as WIDE_KINDS
+from tests.space.test_wide_kinds import films
 
 ROWS = mixed_table(3500, blanks=0.03).sort_values(
     "town", ignore_index=True
@@ -214,3 +217,12 @@ def test_ordering_filter_passes_over_a_shard_whose_text_is_all_blank(client):
     rows = pd.DataFrame({"x": [1, 2, 3, 4], "day": [None, None, "2020-01-05", "2021-03-01"]})
     index = wsearch.distributed.build(cut(rows, 2), client=client, features="x")
     assert index.query({"x": 1}, where="day>2020-06-01")["x"].tolist() == [4]
+
+
+def test_kinds_with_many_axes_are_fitted_across_shards(client):
+    rows = films(300).sort_values("genres", key=lambda tags: tags.str.len(), ignore_index=True)
+    rows = rows.assign(**{n: rows[n].map(json.dumps, "ignore") for n in ("genres", "plot", "look")})
+    options = {"kinds": WIDE_KINDS, "target": "y"}
+    sharded = wsearch.distributed.build(cut(rows, 3, 100), client=client, **options)
+    pair = sharded, wsearch.build(rows, **options)
+    assert_same(pair, "query", films(6, 1, blanks=0), where="genres has drama", columns="year")

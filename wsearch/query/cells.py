@@ -16,6 +16,7 @@ from wsearch.table.missing import without_missing
 from wsearch.table.options import ReadOptions
 from wsearch.table.read import Source, has_names, read_table
 from wsearch.table.record import Record
+from wsearch.table.values import cell_text
 
 Queries: TypeAlias = Mapping[Any, Any] | pd.Series | Record | Source  # One query, or a batch
 
@@ -33,11 +34,9 @@ def query_cells(
     if isinstance(queries, dict | Mapping | pd.Series):
         # A row of a frame may carry other columns. In a mapping they are more likely mistakes.
         strict = isinstance(queries, Mapping)
-        return Record(
-            _named_values(schema, dict(queries), extra, strict=strict),
-            reading,
-            schema.empty.own_zones,
-        )
+        values = _named_values(schema, dict(queries), extra, strict=strict)
+        lists = {name: _list_text(values[name]) for name in schema.list_columns if name in values}
+        return Record(values | lists, reading, schema.empty.own_zones)
     columns = schema.space.columns
     if not has_names(queries):
         array = np.atleast_2d(
@@ -61,6 +60,10 @@ def query_cells(
             table, frame=table.frame.rename(columns=spellings), zones=schema.empty.own_zones
         )
     return without_missing(table, schema.definition.id)
+
+
+def _list_text(value: Any) -> Any:
+    return value if pd.api.types.is_scalar(value) or value is None else cell_text(list(value))
 
 
 def _named_values(

@@ -14,6 +14,7 @@ from wsearch.common.arrays import Bools
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names, closest, fold, option, quoted
 from wsearch.common.notices import notice_logger
+from wsearch.common.tags import tags_in
 from wsearch.query.comparisons import ORDERINGS, compare
 from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
@@ -22,11 +23,13 @@ from wsearch.table.values import is_nested, label_of, plain
 logger = notice_logger(__name__)
 
 # No pattern here may look far ahead from many places, or a long condition takes quadratic time.
-_OPERATOR = re.compile(r"<=|>=|!=|==|<>|=>|=<|=|<|>|(?<!\s)\s+(?:not\s+)?in\b", re.IGNORECASE)
+_OPERATOR = re.compile(
+    r"<=|>=|!=|==|<>|=>|=<|=|<|>|(?<!\s)\s+(?:(?:not\s+)?in|has)\b", re.IGNORECASE
+)
 _QUOTED = re.compile(r"""(?<!\w)(?:"[^"]*"|'[^']*'|`[^`]*`)(?!\w)""")
 _MOST_OPERATORS = 20  # Within a column's name
 _JOINER = re.compile(r"\s(?:and|or)\s|[&|]", re.IGNORECASE)
-_COMPARISON = re.compile(r"[<>=]|\sin\s*[(\[]", re.IGNORECASE)
+_COMPARISON = re.compile(r"[<>=]|\shas\s|\sin\s*[(\[]", re.IGNORECASE)
 _SYNONYMS = {"==": "=", "<>": "!=", "=>": ">=", "=<": "<="}
 
 
@@ -70,6 +73,16 @@ def rows_where(
             met = met if by_value is None else met | by_value
     assert met is not None
     return filled & (~met if symbol in ("!=", "not in") else met)
+
+
+def rows_tagged(table: Table, condition: Condition, mark: str) -> Bools:
+    """For `genres has Romance`."""
+    (codes, labels), wanted = table.labels(condition.column), condition.literals[0]
+    tags = [tags_in(label, mark) for label in labels]
+    met = np.array([*(fold(wanted) in each for each in tags), False])
+    if not met.any() and (known := {tag for each in tags for tag in each.values()}):
+        _explain_absent(condition.column, wanted, sorted(known))
+    return met[codes]
 
 
 def parse_condition(condition: str, names: Names) -> Condition:
@@ -138,5 +151,9 @@ def _has_label(table: Table, column: str, wanted: list[str]) -> Bools:
 def _explain_no_label(table: Table, column: str, label: str) -> None:
     if "," in label:
         logger.warning("For a list of values, use 'in' or 'not in'.")
-    guess = closest(label, table.labels(column)[1], cutoff=0)
+    _explain_absent(column, label, table.labels(column)[1])
+
+
+def _explain_absent(column: str, label: str, known: list[str]) -> None:
+    guess = closest(label, known, cutoff=0)
     logger.warning("No row has %s in %s. The closest is %s.", *map(quoted, (label, column, guess)))

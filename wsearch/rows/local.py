@@ -215,11 +215,16 @@ class LocalRows:
     def _passing(self, row_filter: RowFilter) -> Bools:
         passing = np.ones(len(self), bool) if row_filter.mask is None else row_filter.mask.copy()
         for text in row_filter.conditions:
-            from wsearch.query.conditions import parse_condition, rows_where
+            from wsearch.query.conditions import parse_condition, rows_tagged, rows_where
 
             condition = parse_condition(text, self.table.names)
-            order = self.schema.ranked_levels(condition.column)
-            passing &= rows_where(self.table, condition, order, row_filter.reading)
+            if condition.symbol == "has":
+                passing &= rows_tagged(
+                    self.table, condition, self.schema.tag_mark(condition.column)
+                )
+            else:
+                order = self.schema.ranked_levels(condition.column)
+                passing &= rows_where(self.table, condition, order, row_filter.reading)
         return passing & ~np.isnan(self.targets) if row_filter.voting else passing
 
 

@@ -58,8 +58,8 @@ def conform(definition: Definition, stored: Table, table: Table) -> Table:
         pd.DataFrame({name: c.array for name, c in columns.items()}, table.frame.index)
     )
     for kind in kinds:
-        if isinstance(kind, Measured):
-            kind.coordinates(typed)  # Refuses a bad cell while its line is still known.
+        if isinstance(kind, Measured):  # Refuses a bad cell while its line is still known.
+            kind.fitted(lambda function: [function(typed)]).coordinates(typed)
     return typed
 
 

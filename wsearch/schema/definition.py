@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from wsearch.predict.settings import Settings
-from wsearch.space.kinds import KINDS, Kind
+from wsearch.space.catalogue import KINDS
+from wsearch.space.kinds import Kind
 from wsearch.table.spelling import Spelling
 
 

@@ -14,7 +14,8 @@ from wsearch.schema.defaults import COUNTER, SAMPLED_ROWS, default_kind, why_unu
 from wsearch.schema.definition import Definition
 from wsearch.schema.ids import IdSource
 from wsearch.schema.options import Roles
-from wsearch.space.kinds import Category, Kind, Number, parse_kind
+from wsearch.space.catalogue import parse_kind
+from wsearch.space.kinds import Category, Kind, Number
 from wsearch.space.weights import amount
 from wsearch.table import date_order, inference
 from wsearch.table.cells import Table
@@ -30,7 +31,8 @@ IDENTIFIER = re.compile(
     r"|.*#"
 )
 _RESULT_COLUMN = re.compile(
-    r"_(query|rank|distance|influence|prediction|far|lower|upper|share_.*|p_.*)"
+    r"_(query(_id)?|rank|distance|influence|prediction|far|lower|upper|adjusted)"
+    r"|_(share|p|km|adjust)_.*"
 )
 
 

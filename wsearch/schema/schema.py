@@ -20,6 +20,7 @@ from wsearch.space.features import fit_feature
 from wsearch.space.kinds import Ordinal
 from wsearch.space.space import Space
 from wsearch.space.weights import Weights, resolve_weights
+from wsearch.space.wide_kinds import Tags, Vector
 from wsearch.table.cells import Table
 from wsearch.table.options import READING_KEYWORDS, ReadOptions
 from wsearch.table.values import plain
@@ -73,6 +74,15 @@ class Schema:
         """The levels of an ordinal feature or an ordered Categorical. Other columns have none."""
         ordinals = (k for k in self.definition.kinds if isinstance(k, Ordinal) and k.name == column)
         return next((kind.arguments for kind in ordinals), tuple(self.empty.ranked_levels(column)))
+
+    @cached_property
+    def list_columns(self) -> list[str]:
+        return [kind.name for kind in self.definition.kinds if isinstance(kind, Tags | Vector)]
+
+    def tag_mark(self, column: str) -> str:
+        """What parts the tags in this column, if its kind says."""
+        kinds = self.definition.kinds
+        return next((k.mark for k in kinds if isinstance(k, Tags) and k.name == column), "")
 
     @property
     def date_columns(self) -> list[str]:

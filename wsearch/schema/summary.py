@@ -7,6 +7,7 @@ import pandas as pd
 
 from wsearch.common.names import Names, counted, listing, option, quoted
 from wsearch.common.notices import notice_logger
+from wsearch.schema.defaults import SUGGESTED, suggested_for_levels
 from wsearch.schema.options import Roles
 from wsearch.schema.schema import Schema
 from wsearch.schema.target import Target
@@ -71,7 +72,7 @@ def report_choices(schema: Schema, roles: Roles) -> None:
     if roles.get("features") is None:
         logger.warning("Features: %s.", listing(schema.space.names))
     for column, reason in definition.left_out.items():
-        logger.warning("Left out %s: %s.", quoted(column), reason)
+        logger.warning("Left out %s: %s.%s", quoted(column), reason, _suggestion(column, reason))
     if definition.numbers_its_rows and definition.id != "id":
         logger.warning("Rows are numbered from 0 in %s.", quoted(definition.id))
     for kind in definition.kinds:
@@ -88,7 +89,27 @@ def report_choices(schema: Schema, roles: Roles) -> None:
     for feature in schema.space.features:
         if not any(feature.inverse_scales):
             logger.warning("%s is %s.", quoted(feature.kind.name), _CONSTANT)
+        elif isinstance(feature, CategoryFeature):
+            _report_lists(feature, roles)
     report_strays(schema)
+
+
+def _suggestion(column: str, reason: str) -> str:
+    word = SUGGESTED.get(reason)
+    return f" To compare it, pass {option('kinds', {column: word})}." if word else ""
+
+
+def _is_declared(name: str, roles: Roles) -> bool:
+    return Names(map(str, roles.get("kinds") or ())).get(name) is not None
+
+
+def _report_lists(feature: CategoryFeature, roles: Roles) -> None:
+    name = feature.kind.name
+    if not _is_declared(name, roles) and (word := suggested_for_levels([*feature.levels])):
+        logger.warning(
+            "%s looks like lists, but each cell is one label. To compare their items, pass %s.",
+            *(quoted(name), option("kinds", {name: word})),
+        )
 
 
 def _report_target(target: Target, roles: Roles) -> None:
@@ -100,11 +121,10 @@ def _report_target(target: Target, roles: Roles) -> None:
             name,
             advice,
         )
-    is_declared = Names(map(str, roles.get("kinds") or ())).get(target.name)
     if (
         isinstance(target.feature, MeasuredFeature)
         and target.dtype.kind in "iu"
-        and not is_declared
+        and not _is_declared(target.name, roles)
     ):
         moments = target.feature.moments
         is_two_valued = math.isclose(

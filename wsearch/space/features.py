@@ -103,6 +103,7 @@ Feature = MeasuredFeature | CategoryFeature
 
 def fit_feature(kind: Kind, tolerance: float | None, each_part: EachPart) -> Feature:
     if isinstance(kind, Measured):
+        kind = kind.fitted(each_part)
         return MeasuredFeature(kind, measure(kind.coordinates, each_part), tolerance)
 
     def count_levels(cells: Cells) -> list[tuple[str, int]]:

@@ -1,6 +1,6 @@
 """The kinds of column. A kind says how cells become coordinates; `features` scales them.
 
-To add a kind, subclass `Measured`, write `coordinates`, and list it in `KINDS`.
+To add a kind, subclass `Measured`, write `coordinates`, and list it in `catalogue.KINDS`.
 """
 
 import math
@@ -12,7 +12,7 @@ import numpy as np
 from wsearch.common.arrays import Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names, fold, listing, quoted
-from wsearch.space.cells import Cells
+from wsearch.space.cells import Cells, EachPart
 
 _EARTH_RADIUS_KM = 6371.0088
 
@@ -25,6 +25,15 @@ class Kind:
     word: ClassVar[str]
     usage: ClassVar[str] = ""
     reads: ClassVar[Literal["number", "date", "text"]] = "number"
+    names_columns: ClassVar[bool] = False  # Whether its arguments are its columns
+
+    @classmethod
+    def parse(cls, name: str, written: str, columns: Names) -> "Kind":
+        """From what follows the colon."""
+        arguments = tuple(part.strip() for part in written.split(",")) if written else ()
+        if cls.names_columns:
+            return cls(name, tuple(columns.find(column, "kinds") for column in arguments))
+        return cls(columns.find(name, "kinds"), arguments)
 
     def __post_init__(self) -> None:
         if not self.arguments_fit():
@@ -35,7 +44,12 @@ class Kind:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return (self.name,)
+        return self.arguments if self.names_columns else (self.name,)
+
+    @property
+    def levels(self) -> list[str]:
+        """The values that a query chooses among, if there is such a list."""
+        return []
 
     def __str__(self) -> str:
         return f"{self.word}:{','.join(self.arguments)}" if self.arguments else self.word
@@ -47,7 +61,11 @@ class Category(Kind):
 
 
 class Measured(Kind):
-    """A kind whose cells are points on a line, a circle or a sphere."""
+    """A kind whose cells are points: on a line, a circle or a sphere, or in a wider space."""
+
+    def fitted(self, each_part: EachPart) -> "Measured":
+        """With whatever `coordinates` needs to know of the stored rows."""
+        return self
 
     @property
     def unit(self) -> float:
@@ -109,6 +127,10 @@ class Ordinal(Measured):
         levels = {fold(level) for level in self.arguments} - {""}
         return len(levels) == len(self.arguments) > 1
 
+    @property
+    def levels(self) -> list[str]:
+        return list(self.arguments)
+
     def coordinates(self, cells: Cells) -> list[Floats]:
         codes, labels = cells.labels(self.name)
         ranks = {"": math.nan} | {fold(level): rank for rank, level in enumerate(self.arguments)}
@@ -142,13 +164,10 @@ class Cyclic(Measured):
 class Geo(Measured):
     word = "geo"
     usage = ":lat,lon, naming its two columns"
+    names_columns = True
 
     def arguments_fit(self) -> bool:
         return len(set(self.arguments)) == len(self.arguments) == 2
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.arguments
 
     @property
     def unit(self) -> float:
@@ -161,16 +180,3 @@ class Geo(Measured):
                 cells.refuse(column, int(wrong.argmax()), f"is not within {most} degrees of 0.")
         north, east = np.radians(np.where(np.isnan(east), np.nan, north)), np.radians(east % 360)
         return [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-
-
-KINDS = {kind.word: kind for kind in (Number, Date, Category, Log, Ordinal, Cyclic, Geo)}
-
-
-def parse_kind(name: str, text: str, columns: Names) -> Kind:
-    """A kind from its written form, with its columns spelled as the table spells them."""
-    word, _, rest = str(text).partition(":")
-    kind = KINDS[Names(KINDS).find(word, f"the kind of {quoted(name)}", noun="kind")]
-    arguments = tuple(part.strip() for part in rest.split(",")) if rest else ()
-    if kind is Geo:
-        return Geo(name, tuple(columns.find(column, "kinds") for column in arguments))
-    return kind(columns.find(name, "kinds"), arguments)

@@ -60,7 +60,7 @@ def _moments(coordinates: Callable[[Cells], list[Floats]], each_part: EachPart) 
     def first_pass(cells: Cells) -> tuple[int, int, list[list[float]], list[list[float]]]:
         filled = _filled(coordinates(cells))
         ends = [[values.min(), values.max()] if len(values) else [] for values in filled]
-        sums = [_partial_sums(values, end) for values, end in zip(filled, ends, strict=True)]
+        sums = [partial_sums(values, end) for values, end in zip(filled, ends, strict=True)]
         return len(filled[0]), len(cells), ends, sums
 
     counts, sizes, ends, sums = zip(*each_part(first_pass), strict=True)
@@ -75,7 +75,7 @@ def _moments(coordinates: Callable[[Cells], list[Floats]], each_part: EachPart) 
 
     def second_pass(cells: Cells) -> list[float]:
         triples = zip(_filled(coordinates(cells)), extremes, means, strict=True)
-        return [part for values, end, mean in triples for part in _partial_sums(values, end, mean)]
+        return [part for values, end, mean in triples for part in partial_sums(values, end, mean)]
 
     variance = math.fsum(np.concatenate(each_part(second_pass))) / n_filled
     return Moments(means, variance, n_blank, low, high, n_filled)
@@ -86,7 +86,7 @@ def _filled(coordinates: list[Floats]) -> list[Floats]:
     return [values[~blank] for values in coordinates] if blank.any() else coordinates
 
 
-def _partial_sums(
+def partial_sums(
     values: Floats, ends: Floats | list[float], about: float | None = None
 ) -> list[float]:
     """Numbers whose exact sum is that of the values, or of their squared gaps from `about`.

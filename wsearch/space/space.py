@@ -90,7 +90,7 @@ class Space:
         feature = self.features[self.places[self.lookup.find(name, "levels")]]
         if isinstance(feature, CategoryFeature):
             return list(feature.levels.values())
-        return list(feature.kind.arguments) if feature.kind.reads == "text" else []
+        return feature.kind.levels
 
     def outlying(self, values: Floats) -> Bools:
         """Which features of each row lie well outside everything stored."""

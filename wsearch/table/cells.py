@@ -17,7 +17,7 @@ from wsearch.common.errors import InputError
 from wsearch.common.names import Names, quoted
 from wsearch.table import values
 from wsearch.table.options import CellError, ReadOptions
-from wsearch.table.parsing import dates, numbers, text
+from wsearch.table.parsing import dates, lists, numbers, text
 from wsearch.table.parsing.numbers import Notation
 
 ColumnType = Literal["number", "date", "text"]
@@ -146,6 +146,15 @@ class Table:
     def labels(self, column: str) -> tuple[Ints, list[str]]:
         """The distinct values as text, and each row's place among them, or -1 where blank."""
         return values.distinct_labels(self.frame[column])
+
+    def vectors(self, column: str) -> tuple[Ints, Floats]:
+        """How many numbers each cell lists, and those of all the cells, end to end."""
+        if lists.holds_numbers(values.arrow_type(self.frame[column])):
+            cells = pa.chunked_array(pa.array(self.frame[column]))
+            cells = cells.cast(getattr(cells.type, "storage_type", cells.type))
+        else:
+            cells = lists.split_numbers(self.strings(column))
+        return lists.lengths(cells), lists.numbers_in(cells)
 
     # Reading text
 

@@ -83,6 +83,9 @@ class Record:
         value = self.values[column]
         return (np.array([-1]), []) if pd.isna(value) else (np.array([0]), [label_of(value)])
 
+    def vectors(self, column: str) -> tuple[Ints, Floats]:
+        return self.as_table(column).vectors(column)
+
     def refuse(self, column: str, row: int, problem: str) -> NoReturn:
         self.as_table(column).refuse(column, row, problem)
 

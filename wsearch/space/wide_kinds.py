@@ -1,0 +1,179 @@
+"""The kinds that take many axes: tags, text, vectors and correlated columns."""
+
+import itertools
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from wsearch.common import limits
+from wsearch.common.arrays import Floats, Ints
+from wsearch.common.names import Names, counted, fold, quoted
+from wsearch.common.notices import notice_logger
+from wsearch.common.tags import tags_in
+from wsearch.space.cells import Cells, EachPart
+from wsearch.space.kinds import Kind, Measured
+from wsearch.space.moments import measure, partial_sums
+from wsearch.space.ngrams import spelling_vectors
+
+logger = notice_logger(__name__)
+
+_FLAT = 1e-12  # A direction with less than this share of the variance is rounding.
+
+
+@dataclass(frozen=True)
+class Tags(Measured):
+    """An axis for each stored tag, and one more for all that only a query has."""
+
+    tags: dict[str, str] = field(default_factory=dict, compare=False)  # Folded, to a spelling
+
+    word = "tags"
+    usage = " or tags:|, with the mark between tags"
+    reads = "text"
+
+    @classmethod
+    def parse(cls, name: str, written: str, columns: Names) -> Kind:
+        return cls(columns.find(name, "kinds"), (written.strip() or written,) if written else ())
+
+    def arguments_fit(self) -> bool:
+        return len(self.arguments) < 2
+
+    @property
+    def mark(self) -> str:
+        return "".join(self.arguments)
+
+    @property
+    def levels(self) -> list[str]:
+        return list(self.tags.values())
+
+    def fitted(self, each_part: EachPart) -> "Tags":
+        def tags_of(cells: Cells) -> set[tuple[str, str]]:
+            labels = cells.labels(self.name)[1]
+            return {pair for label in labels for pair in tags_in(label, self.mark).items()}
+
+        tags = dict(sorted(set().union(*each_part(tags_of))))
+        advice = "Drop the rare ones, or compare the column as text."
+        limits.check(f"Tags in {quoted(self.name)}", len(tags), limits.TAGS, advice)
+        return replace(self, tags=tags)
+
+    def coordinates(self, cells: Cells) -> list[Floats]:
+        codes, labels = cells.labels(self.name)
+        axes, unseen = {tag: axis for axis, tag in enumerate(self.tags)}, {}
+        counts = np.zeros((len(axes) + 1, len(labels) + 1))
+        for code, label in enumerate(labels):
+            for tag, spelling in tags_in(label, self.mark).items():
+                counts[axes.get(tag, -1), code] += 1
+                if tag not in axes:
+                    unseen[tag] = spelling
+        if unseen:
+            named = ", ".join(map(quoted, itertools.islice(unseen.values(), 3)))
+            logger.warning("No row has %s in %s.", named, quoted(self.name))
+        counts[:, [not label.strip() for label in labels] + [True]] = np.nan
+        return list(np.sqrt(counts).take(codes, axis=1))
+
+
+class Text(Measured):
+    word = "text"
+    reads = "text"
+
+    def coordinates(self, cells: Cells) -> list[Floats]:
+        codes, labels = cells.labels(self.name)
+        texts = [" ".join(fold(label).split()) for label in labels] + [""]
+        vectors = spelling_vectors(texts)
+        vectors[:, [not text for text in texts]] = np.nan
+        return list(vectors.take(codes, axis=1))
+
+
+@dataclass(frozen=True)
+class Vector(Measured):
+    width: int = field(default=0, compare=False)
+
+    word = "vector"
+    usage = " or vector:cosine"
+    reads = "text"
+
+    def arguments_fit(self) -> bool:
+        return self.arguments in ((), ("cosine",))
+
+    def fitted(self, each_part: EachPart) -> "Vector":
+        """The commonest length, so that an error names the row that differs."""
+
+        def count_lengths(cells: Cells) -> Ints:
+            lengths = cells.vectors(self.name)[0]
+            if (long := lengths > limits.VECTOR).any():
+                problem = f"is over the limit of {limits.VECTOR:,} numbers."
+                cells.refuse(self.name, int(long.argmax()), problem)
+            return np.bincount(lengths[lengths > 0], minlength=limits.VECTOR + 1)
+
+        return replace(self, width=max(int(np.sum(each_part(count_lengths), axis=0).argmax()), 1))
+
+    def coordinates(self, cells: Cells) -> list[Floats]:
+        lengths, numbers = cells.vectors(self.name)
+        if (wrong := (lengths > 0) & (lengths != self.width)).any():
+            own = counted(int(lengths[wrong.argmax()]), "number")
+            cells.refuse(self.name, int(wrong.argmax()), f"has {own}, not {self.width:,}.")
+        rows, filled = numbers.reshape(-1, self.width), np.flatnonzero(lengths)
+        axes = np.full((self.width, len(lengths)), np.nan)
+        for start in range(0, len(rows), 256):  # Block by block, to transpose in the cache
+            block, places = (
+                rows[start : start + 256].astype(np.float64),
+                filled[start : start + 256],
+            )
+            if not (sound := (np.abs(block) <= limits.MAGNITUDE).all(axis=1)).all():
+                cells.refuse(
+                    self.name, int(places[sound.argmin()]), "is not a list of finite numbers."
+                )
+            if self.arguments:  # A vector of zeros has no direction, so it is a blank.
+                sizes = np.sqrt(np.square(block).sum(axis=1, keepdims=True))
+                block /= np.where(sizes > 0, sizes, np.nan)
+            axes[:, slice(start, start + 256) if len(rows) == len(lengths) else places] = block.T
+        return list(axes)
+
+
+@dataclass(frozen=True)
+class Mahalanobis(Measured):
+    """Whitened columns. A row with a blank in any of them is blank, as a place is."""
+
+    centre: tuple[float, ...] = field(default=(), compare=False)
+    whitening: tuple[Floats, ...] = field(default=(), compare=False)  # A row for each axis
+
+    word = "mahalanobis"
+    usage = ":hits,runs,walks, naming two or more columns"
+    names_columns = True
+
+    def arguments_fit(self) -> bool:
+        return len(set(self.arguments)) == len(self.arguments) > 1
+
+    def _numbers(self, cells: Cells) -> Floats:
+        numbers = np.array([cells.numbers(column) for column in self.columns])
+        numbers[:, np.isnan(numbers).any(axis=0)] = np.nan
+        return numbers
+
+    def fitted(self, each_part: EachPart) -> "Mahalanobis":
+        moments = measure(lambda cells: list(self._numbers(cells)), each_part)
+
+        def products(cells: Cells) -> list[list[float]]:
+            gaps = self._numbers(cells) - moments.means[:, None]
+            gaps = gaps[:, ~np.isnan(gaps[0])]
+            each = (first * second for first, second in itertools.product(gaps, gaps))
+            return [partial_sums(terms, terms) for terms in each]
+
+        parts = zip(*each_part(products), strict=True)
+        sums = np.reshape(
+            [math.fsum(np.concatenate(each)) for each in parts], (len(self.columns), -1)
+        )
+        covariance = sums / max(moments.n_filled, 1)
+        spreads = np.sqrt(covariance.diagonal())
+        spreads[spreads <= 4 * np.spacing(np.abs(moments.means))] = np.inf  # Constant
+        variances, directions = np.linalg.eigh(covariance / spreads / spreads[:, None])
+        kept = variances > _FLAT * len(variances)
+        whitening = (directions[:, kept] / np.sqrt(variances[kept])).T[::-1] / spreads
+        rows = tuple(whitening) or (np.zeros(len(spreads)),)
+        return replace(self, centre=tuple(moments.means), whitening=rows)
+
+    def coordinates(self, cells: Cells) -> list[Floats]:
+        # Not by BLAS, whose rounding varies with the batch: a row must be at 0 from itself.
+        gaps = self._numbers(cells) - np.array(self.centre)[:, None]
+        return [
+            sum(map(np.multiply, row[1:], gaps[1:]), row[0] * gaps[0]) for row in self.whitening
+        ]
