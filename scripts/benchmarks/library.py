@@ -1,5 +1,6 @@
 """Whole calls through the library and the estimators, as users make them."""
 
+import faiss
 import numpy as np
 import pandas as pd
 from scipy.spatial import cKDTree
@@ -47,6 +48,22 @@ def single_searches(rows, queries):
             "cKDTree, unweighted": lambda: [tree.query(q, K) for q in scaled],
         }
     )[0]
+
+
+def faiss_batch(rows, queries):
+    index, mean, scale = wsearch.build(rows), rows.mean(axis=0), rows.std(axis=0)
+    scaled, asked = (np.float32((each - mean) / scale) for each in (rows, queries))
+    ours, bare = peers.searcher(index, engine="faiss"), faiss.IndexFlatL2(rows.shape[1])
+    bare.add(scaled)
+    seconds, results = race(
+        {
+            "wsearch": lambda: ours(queries, K),
+            "bare FAISS": lambda: np.sqrt(bare.search(asked, K)[0]),
+        },
+        rounds=3,
+    )
+    check_distances(results)
+    return seconds
 
 
 def records(frame, queries):
@@ -125,6 +142,11 @@ def estimators(rows, queries):
 
 
 def main():
+    versus_heading("The `faiss` engine, 5,000 queries")
+    for shape in ((2000, 5), (50_000, 5), (50_000, 64)):
+        values = tables.generated("Gaussian", shape[0] + 5000, shape[1])
+        versus("Gaussian {:,} x {}".format(*shape), faiss_batch(*tables.hold_out(values, 5000)))
+
     versus_heading("Library calls on Gaussian 1M x 3")
     rows, queries = tables.hold_out(tables.generated("Gaussian", 1_100_000, 3), 100_000)
     versus("`build`, and 100,000 searches", build_and_search(rows, queries))

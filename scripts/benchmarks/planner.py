@@ -1,6 +1,6 @@
 """The planner beside each engine, from a new index to the last answer.
 
-"Cold" runs in a new process, so the compiled engines pay for importing Numba.
+"Cold" runs in a new process, so the compiled engines pay for loading their code.
 """
 
 import statistics
@@ -44,7 +44,7 @@ def main(scratch):
         "Queries",
         "Best, cold",
         "Planner",
-        "Best, Numba loaded",
+        "Best, loops loaded",
         "Planner",
     )
     for shape, n_rows, n_columns in CASES:

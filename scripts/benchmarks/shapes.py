@@ -20,7 +20,7 @@ def speed_up(index, field, queries, k, **options):
 
 
 def main():
-    wsearch.build(np.eye(9)).search(np.eye(9), engine="tree")  # `planner` times loading Numba.
+    wsearch.build(np.eye(9)).search(np.eye(9), engine="tree")  # `planner` times loading the loops.
     heading(
         f"Speed-up over the fastest peer, {N_COLUMNS} columns",
         "Table",
