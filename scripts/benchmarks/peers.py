@@ -7,6 +7,8 @@ from pykdtree.kdtree import KDTree as PyKDTree
 from scipy.spatial import cKDTree
 from sklearn.neighbors import NearestNeighbors
 
+import wsearch
+
 from .harness import agree, race
 
 _TRIAL_QUERIES = 32
@@ -81,11 +83,17 @@ def race_searches(ours, queries, searches, scaled, k, *, rounds=7):
     return seconds
 
 
+def scales(rows):
+    """Standard deviations without the wild cells, so that peers answer the same question."""
+    every = [str(column) for column in range(rows.shape[1])]
+    return wsearch.build(rows, features=every).info().query("role == 'feature'")["scale"].to_numpy()
+
+
 class Field:
     """Peers built on one table, with its weights baked in. They are not charged for scaling."""
 
     def __init__(self, rows, weights=1.0, peers=ALL):
-        self._mean, self._stretch = rows.mean(axis=0), np.sqrt(weights) / rows.std(axis=0)
+        self._mean, self._stretch = rows.mean(axis=0), np.sqrt(weights) / scales(rows)
         scaled = self._scaled(rows)
         self._searches = {name: build(scaled) for name, build in able(rows, peers).items()}
 
