@@ -19,6 +19,7 @@ NAMES = [
     "planner",
     "prediction",
     "accuracy",
+    "jobs",
     "scale",
     "http",
     "cluster",

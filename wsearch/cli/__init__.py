@@ -13,6 +13,7 @@ import wsearch
 from wsearch.cli import (
     compile_command,
     index_commands,
+    job_commands,
     predict_command,
     query_command,
     serve_command,
@@ -37,6 +38,7 @@ for command in (
     index_commands.info,
     tuning_commands.tune,
     tuning_commands.evaluate,
+    *job_commands.COMMANDS,
     serve_command.serve,
     index_commands.add,
     index_commands.remove,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wsearch.common.arrays import Floats
 from wsearch.common.keywords import takes_keywords
-from wsearch.index.searchable import Searchable
+from wsearch.index.jobs import Jobs
 from wsearch.query.cells import Queries
 from wsearch.query.options import LikeOptions
 from wsearch.query.predict_options import EvaluateOptions
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from wsearch.validate.tuning import Tuning
 
 
-class Index(Searchable[LocalRows]):
+class Index(Jobs):
     """A table that can be searched by weighted distance. Make one with `build` or `load`.
 
     >>> wsearch.build(people, features=["age", "height"])

@@ -1,0 +1,5 @@
+"""The commands that work on a whole table."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []

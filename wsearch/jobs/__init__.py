@@ -1,0 +1,1 @@
+"""Jobs on a whole table: matching, filling blanks, and finding duplicates and outliers."""
