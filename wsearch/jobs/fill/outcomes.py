@@ -1,0 +1,59 @@
+"""A feature as something to predict: coordinates to average, or levels to vote for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from wsearch.common.arrays import Floats, Ints
+
+_LEVELS_RELATED = 12  # The commonest levels, which stand for all in `as_numbers`
+_AXES_RELATED = 12
+
+
+@dataclass(eq=False, repr=False)
+class Coordinates:
+    """A prediction is a point, and its loss is the squared gap."""
+
+    known: Floats  # (n_donors, n_axes)
+
+    def vote(self, donors: Ints, influence: Floats) -> Floats:
+        point: Floats = np.einsum("ij,ijk->ik", influence, self.known[donors])
+        return point.clip(self.known.min(axis=0), self.known.max(axis=0))
+
+    def typical(self) -> Floats:
+        return self.known.mean(axis=0, keepdims=True)
+
+    def losses(self, predicted: Floats, donors: Ints) -> Floats:
+        losses: Floats = np.square(predicted - self.known[donors]).sum(axis=-1)
+        return losses
+
+    def as_numbers(self, donors: Ints) -> Floats:
+        return self.known[donors, :_AXES_RELATED]
+
+
+@dataclass(eq=False, repr=False)
+class Levels:
+    """A prediction is a code, and its loss is 1 if it is wrong."""
+
+    known: Floats  # (n_donors, 1)
+
+    def vote(self, donors: Ints, influence: Floats) -> Floats:
+        codes = self.known[donors, 0]
+        support = np.einsum("ijk,ik->ij", codes[:, :, None] == codes[:, None, :], influence)
+        return np.take_along_axis(codes, support.argmax(axis=1)[:, None], axis=1)
+
+    def typical(self) -> Floats:
+        return np.array([[pd.Series(self.known[:, 0]).mode()[0]]])
+
+    def losses(self, predicted: Floats, donors: Ints) -> Floats:
+        losses: Floats = (predicted != self.known[donors]).sum(axis=-1, dtype=np.float64)
+        return losses
+
+    def as_numbers(self, donors: Ints) -> Floats:
+        levels, counts = np.unique(self.known[donors], return_counts=True)
+        common = levels[np.argsort(-counts, kind="stable")[:_LEVELS_RELATED]]
+        return np.asarray(self.known[donors] == common, np.float64)
+
+
+Outcome = Coordinates | Levels

@@ -1,0 +1,1 @@
+"""Pair cases with controls. Start reading at `run.py`, and then `optimal.py`."""

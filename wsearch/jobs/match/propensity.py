@@ -1,0 +1,61 @@
+"""A caliper on the logit of a logistic propensity, as one more key for the engines' rules."""
+
+import numbers
+
+import numpy as np
+from scipy import optimize, sparse, special
+
+from wsearch.common.arrays import Bools, Floats
+from wsearch.common.errors import InputError
+from wsearch.common.names import option
+from wsearch.engines.points import Points
+from wsearch.engines.rules import BLANK, Keys, Rules
+from wsearch.query.keys import float_keys
+
+_RIDGE = 1e-4  # Keeps the fit finite if some level has only cases, or only controls
+
+
+def with_caliper(
+    rules: Rules | None, cases: Points, controls: Points, caliper: object
+) -> tuple[Rules, Points]:
+    if isinstance(caliper, bool) or not (isinstance(caliper, numbers.Real) and float(caliper) > 0):
+        raise InputError(f"{option('propensity')} must be above 0, like 0.2, not {caliper!r}.")
+    everyone = Points(np.vstack([cases.values, controls.values]), cases.axes)
+    scores = logits(everyone, np.arange(len(everyone)) < len(cases))
+    own, gap = scores[: len(cases)], float(caliper) * scores.std(ddof=1)
+    rules = rules or Rules.allowing_all(len(cases), 0)
+    keys = controls.keys or Keys.of(np.empty((len(controls), 0), np.int64))
+    return (
+        rules._replace(
+            low=np.c_[rules.low, float_keys(own - gap)],
+            high=np.c_[rules.high, float_keys(own + gap)],
+            excluded=np.c_[rules.excluded, np.full(len(own), BLANK)],
+        ),
+        controls.with_keys(
+            keys._replace(values=np.c_[keys.values, float_keys(scores[len(own) :])])
+        ),
+    )
+
+
+def logits(points: Points, is_case: Bools) -> Floats:
+    """From a logistic regression on the number axes, and on each level of the others."""
+    n_rows, n_numbers = len(points), points.axes.n_numbers
+    amounts = points.values[:, :n_numbers] - points.values[:, :n_numbers].mean(axis=0)
+    amounts /= np.where((spreads := amounts.std(axis=0)) > 0, spreads, 1)
+    blocks = [sparse.csr_array(np.c_[np.ones(n_rows), amounts])]
+    for codes in points.values[:, n_numbers:].T:
+        levels = np.unique(codes, return_inverse=True)[1]
+        blocks.append(sparse.csr_array((np.ones(n_rows), (np.arange(n_rows), levels))))
+    design = sparse.hstack(blocks, format="csr")
+    design = design @ sparse.diags_array(design.power(2).mean(axis=0).clip(min=1 / n_rows) ** -0.5)
+
+    def loss(slopes: Floats) -> tuple[float, Floats]:
+        scores = design @ slopes
+        misfit = np.logaddexp(0, scores).sum() - scores[is_case].sum()
+        gradient = (special.expit(scores) - is_case) @ design
+        return misfit + _RIDGE * slopes @ slopes / 2, gradient + _RIDGE * slopes
+
+    start, limits = np.zeros(design.shape[1]), {"ftol": 1e-13, "maxiter": 500}
+    fit = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=limits)
+    scores: Floats = design @ fit.x
+    return scores
