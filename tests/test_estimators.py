@@ -9,11 +9,16 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from statsmodels.nonparametric.kernel_regression import KernelReg
 
 from tests.conftest import MIXED_KINDS, mixed_table
-from wsearch.estimators import NadarayaWatsonClassifier, NadarayaWatsonRegressor, WeightedNeighbors
+from wsearch.estimators import (
+    NadarayaWatsonClassifier,
+    NadarayaWatsonRegressor,
+    NeighborsImputer,
+    WeightedNeighbors,
+)
 
 
 @parametrize_with_checks(
-    [WeightedNeighbors(), NadarayaWatsonRegressor(), NadarayaWatsonClassifier()]
+    [WeightedNeighbors(), NadarayaWatsonRegressor(), NadarayaWatsonClassifier(), NeighborsImputer()]
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
@@ -78,3 +83,12 @@ def test_tuning_and_intervals(people):
     lower, upper = model.predict_interval(X[400:]).T
     assert model.weights_["sex"] == 2
     assert y[400:].between(lower, upper).mean() > 0.8
+
+
+def test_imputer_fills_a_mixed_frame_and_keeps_its_labels_and_types():
+    X = mixed_table(300).drop(columns="y").set_axis(np.arange(300) % 7)
+    model = NeighborsImputer(kinds=MIXED_KINDS).fit(X[:200])
+    filled = model.transform(X[200:])
+    assert not filled.isna().any(axis=None)
+    assert filled.mask(X[200:].isna().to_numpy()).equals(X[200:])
+    assert pickle.loads(pickle.dumps(model)).transform(X[200:]).equals(filled)

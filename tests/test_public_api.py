@@ -9,16 +9,18 @@ import wsearch
 from wsearch import distributed, estimators, plot
 from wsearch.cli import app
 from wsearch.common.keywords import group_of, keywords_of
+from wsearch.jobs.match.result import Matched
 from wsearch.web.bodies import PredictBody, QueryBody
 
 ESTIMATORS = [
     estimators.WeightedNeighbors,
     estimators.NadarayaWatsonRegressor,
     estimators.NadarayaWatsonClassifier,
+    estimators.NeighborsImputer,
 ]
 PUBLIC = {
     f"{owner.__name__}.{name}": member.fget if isinstance(member, property) else member
-    for owner in (wsearch.Index, *ESTIMATORS)
+    for owner in (wsearch.Index, Matched, *ESTIMATORS)
     for name, member in inspect.getmembers(owner)
     if name[0] != "_"
     and getattr(getattr(member, "fget", member), "__module__", "").startswith("wsearch")
@@ -56,6 +58,10 @@ def test_public_call_documents_its_arguments_and_has_an_example(name):
         (wsearch.Index.evaluate, "evaluate", None),
         (wsearch.Index.add, "add", None),
         (wsearch.build, "build", None),
+        *(
+            (getattr(wsearch.Index, job), job, None)
+            for job in ("match", "fill", "duplicates", "outliers")
+        ),
     ],
 )
 def test_every_front_end_has_every_option(call, command, body):

@@ -70,10 +70,9 @@ class _Feature:
 
 
 class Filler:
-    """Keeps each feature's model, so that it can fill several tables."""
-
-    def __init__(self, rows: LocalRows, options: JobOptions) -> None:
-        self._rows, self._options = rows, options
+    def __init__(self, rows: LocalRows, options: JobOptions, keeps_models: bool = True) -> None:
+        """A feature's model speeds up the next table, but holds a copy of the rows."""
+        self._rows, self._options, self._keeps_models = rows, options, keeps_models
         self._comparison = Comparison.of(rows, options)
         self._features: dict[int, _Feature] = {}
 
@@ -90,9 +89,9 @@ class Filler:
             if self._comparison.blank[:, place].all():
                 logger.warning("No stored row has %s, so it stays blank.", quoted(name))
                 continue
-            if place not in self._features:
-                self._features[place] = _Feature(self._comparison, place)
-            feature = self._features[place]
+            feature = self._features.get(place) or _Feature(self._comparison, place)
+            if self._keeps_models:
+                self._features[place] = feature
             for column, cells in feature.cells(values[lacking], blank[lacking]).items():
                 own = _blank_among(frame[column], lacking, len(feature.columns))
                 frame[column] = with_cells(frame[column], lacking[own], cells[own])
@@ -132,7 +131,7 @@ def _blank_among(column: pd.Series, lacking: Ints, n_columns: int) -> Bools:
 def fill(
     rows: LocalRows, source: Source | None, options: JobOptions, progress: Progress | None
 ) -> pd.DataFrame:
-    frame = Filler(rows, options).fill(source, progress)
+    frame = Filler(rows, options, keeps_models=False).fill(source, progress)
     for name, each in frame.attrs["filled"].items():
         logger.warning(
             "Filled %s in %s. On known cells: %s.",
