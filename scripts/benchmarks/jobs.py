@@ -24,7 +24,7 @@ FILLED = [
         "flights",
         "dep_time sched_dep_time dep_delay arr_time arr_delay air_time distance",
     ),
-    ("AER", "Fertility2", None),
+    ("plyr", "baseball", "g ab r h hr rbi bb"),
 ]
 MATCHIT = """
 library(MatchIt)

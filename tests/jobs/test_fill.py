@@ -23,7 +23,8 @@ def test_only_blanks_change_and_types_stay(seed, n_rows, blanks):
     before, filled = index.records.copy(), index.fill()
     pd.testing.assert_frame_equal(filled.mask(before.isna()), before)
     pd.testing.assert_frame_equal(index.records, before)
-    assert filled.loc[:, before.notna().any()].notna().all(axis=None)
+    for columns in (list(kind.columns) for kind in index.kinds):
+        assert len(filled[columns].dropna()) == (n_rows if len(before[columns].dropna()) else 0)
     assert (filled[["size", "hour"]].dropna() % 1 == 0).all(axis=None)
     pd.testing.assert_frame_equal(index.fill(before), filled)
 

@@ -26,7 +26,7 @@ def test_repeated_rows_stay_finite_and_a_common_one_is_ordinary(rng):
     ranked = wsearch.build(values).outliers()
     assert np.isfinite(ranked["_score"]).all()
     assert ranked.index[:2].tolist() == [4000, 4001]
-    assert ranked["_score"][3000] < ranked["_score"][4000] / 2
+    assert ranked["_score"][3000] == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("feature", "cell"), [("size", 400), ("joined", pd.Timestamp("1950"))])

@@ -1,6 +1,6 @@
 """The local outlier factor (Breunig and others, 2000): a row's isolation over its neighbours'.
 
-Identical rows are one place that counts several times. The k-distance is to the k-th other place,
+Identical rows are one place. The k-distance is to the k-th other place,
 as the paper suggests, so it is never 0 and every score is finite.
 """
 
@@ -47,12 +47,16 @@ def _factors(found: Neighbours, sizes: Ints) -> Floats:
     k_distances = distances[:, -1]
     # A row with blanks can be at 0 from k other places.
     k_distances = k_distances.clip(min=k_distances.min(where=k_distances > 0, initial=1.0))
-    counts, n_twins = sizes.astype(np.float32)[others], sizes - 1
-    n_neighbours = counts.sum(axis=1, dtype=np.float64) + n_twins
+    # How many of a row's k nearest rows lie at its own place, and at each other one
+    k, counts = others.shape[1], np.broadcast_to(1.0, others.shape)
+    n_twins = np.minimum(sizes - 1, k)
+    if n_twins.any():
+        n_so_far = np.minimum(sizes[others].cumsum(axis=1) + n_twins[:, None], k)
+        counts = np.diff(n_so_far, prepend=n_twins[:, None])
 
     def mean(of_others: Floats, of_twins: Floats) -> Floats:
         total: Floats = np.einsum("ij,ij->i", of_others, counts) + n_twins * of_twins
-        return total / n_neighbours
+        return total / k
 
     densities = 1 / mean(np.maximum(distances, k_distances[others]), k_distances)
     return mean(densities[others], densities) / densities

@@ -9,6 +9,8 @@ from wsearch.common.arrays import Floats, Ints
 
 _LEVELS_RELATED = 12  # The commonest levels, which stand for all in `as_numbers`
 _AXES_RELATED = 12
+_FEWEST_FENCED = 4  # Votes
+_FENCE = 3  # In ranges of all the votes but the two most extreme
 
 
 @dataclass(eq=False, repr=False)
@@ -18,7 +20,12 @@ class Coordinates:
     known: Floats  # (n_donors, n_axes)
 
     def vote(self, donors: Ints, influence: Floats) -> Floats:
-        point: Floats = np.einsum("ij,ijk->ik", influence, self.known[donors])
+        votes = self.known[donors]
+        if votes.shape[1] >= _FEWEST_FENCED and votes.shape[2] == 1:
+            # One mistyped cell must not spread to the rows around it.
+            low, high = np.split(np.sort(votes, axis=1)[:, [1, -2]], 2, axis=1)
+            votes = votes.clip(low - _FENCE * (high - low), high + _FENCE * (high - low))
+        point: Floats = np.einsum("ij,ijk->ik", influence, votes)
         return point.clip(self.known.min(axis=0), self.known.max(axis=0))
 
     def typical(self) -> Floats:
