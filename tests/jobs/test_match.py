@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 import wsearch
 from tests.conftest import MIXED_KINDS, mixed_table
 from wsearch import InputError
-from wsearch.jobs.match import optimal, pricing
+from wsearch.jobs.match import optimal, pricing, shortlists
 
 COVARIATES = ["age", "educ", "married", "nodegree", "re74", "re75"]
 
@@ -68,13 +68,15 @@ def checked_pairs(matched, dense):
     return pairs
 
 
-@pytest.mark.parametrize("always_prices", [False, True])
-@settings(max_examples=100)
+@pytest.mark.parametrize("route", ["usual", "pricing", "flow"])
+@settings(max_examples=50)
 @given(problem=problems())
-def test_optimal_equals_the_dense_solution(problem, always_prices):
+def test_optimal_equals_the_dense_solution(problem, route):
     index, options, dense = problem
     with pytest.MonkeyPatch.context() as patch:
-        if always_prices:
+        if route == "flow":
+            patch.setattr(shortlists, "_WIDEST_BANDS", 0)
+        if route == "pricing":
             patch.setattr(optimal, "_FEW_EDGES", 0)
             patch.setattr(optimal, "_SPARE", 1)
             patch.setattr(pricing, "_FEWEST_IN_BAND", 10)
@@ -129,6 +131,17 @@ def test_thousands_of_identical_rows(method):
     frame = pd.DataFrame({"treat": [1, 0, 0] * 20_000, "x": [0.0] * 59_999 + [1]})
     pairs = wsearch.build(frame).match("treat=1", method=method).pairs
     assert (pairs["_control"].nunique(), pairs["_distance"].max()) == (20_000, 0)
+
+
+def test_thousands_of_identical_cases_compete(rng):
+    treat = np.arange(40_000) < 4000
+    frame = pd.DataFrame(
+        {"ill": rng.random(40_000) < 0.02 + treat / 2, "site": rng.choice([*"abc"], 40_000)}
+    )
+    pairs = wsearch.build(frame).match(treat).pairs
+    cases, controls = frame[treat].value_counts(), frame[~treat].value_counts()
+    assert len(pairs) == 4000
+    assert pairs["_distance"].eq(0).sum() == np.minimum(cases, controls[cases.index]).sum()
 
 
 def test_lalonde_gives_matchits_figures(study):

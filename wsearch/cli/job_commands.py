@@ -40,7 +40,7 @@ def match(
     wsearch match study.csv --cases treat=1 --effect re78 --plot balance.png
     wsearch match study.csv --cases treat=1 -k 2 --same race --within age=2 -o matched.csv
     """
-    from wsearch.cli import stdout, terminal
+    from wsearch.cli import stdout
 
     if plot:
         require_extra("plot", "matplotlib")
@@ -51,7 +51,7 @@ def match(
         matched = index.match(cases, progress=update, **options)
     for sentence in matched.summary:
         say(sentence)
-    stdout.emit([matched.balance.reset_index()], format, show=lambda f: terminal.plain(f.round(3)))
+    stdout.emit([matched.balance.reset_index()], format, show=_balance_table)
     if output:
         stdout.emit([matched.records], None, output)
     if pairs:
@@ -60,6 +60,16 @@ def match(
         matched.plot(plot)
     if written := [str(path) for path in (output, pairs, plot) if path]:
         say(f"Wrote {', '.join(written)}.")
+
+
+def _balance_table(balance: Any) -> str:
+    from wsearch.cli import terminal
+
+    figures = {
+        name: column.map(f"{{:>z{len(name)}.3f}}".format, na_action="ignore")
+        for name, column in balance.select_dtypes("number").items()
+    }
+    return terminal.plain(balance.assign(**figures))
 
 
 def fill(

@@ -21,10 +21,10 @@ from wsearch.table.read import Source
 logger = notice_logger(__name__)
 
 _MEASURES = {
-    "rmse": "RMSE {:.4g}, against {:.4g} for the mean",
-    "rmse_days": "RMSE {:.4g} days, against {:.4g} for the mean",
-    "share_wrong": "{:.1%} wrong, against {:.1%} for the commonest level",
-    "rmse_scaled": "RMSE {:.3g} standard deviations, against {:.3g} for the mean",
+    "rmse": "RMSE {}, against {} for the mean",
+    "rmse_days": "RMSE {} days, against {} for the mean",
+    "rmse_scaled": "RMSE {} standard deviations, against {} for the mean",
+    "percent_wrong": "{}% wrong, against {}% for the commonest level",
 }
 
 
@@ -62,8 +62,9 @@ class _Feature:
             errors = [
                 outcome.losses(each, donors).mean() for each in (predicted, outcome.typical())
             ]
-            measure = "share_wrong"
-            if not isinstance(outcome, Levels):
+            if isinstance(outcome, Levels):
+                errors, measure = [100 * each for each in errors], "percent_wrong"
+            else:
                 errors = np.sqrt(np.divide(errors, outcome.known.var(axis=0).sum() or 1))
                 measure = "rmse_scaled"
         return {"measure": measure, "error": float(errors[0]), "baseline": float(errors[1])}
@@ -133,10 +134,14 @@ def fill(
 ) -> pd.DataFrame:
     frame = Filler(rows, options, keeps_models=False).fill(source, progress)
     for name, each in frame.attrs["filled"].items():
+        figures = (
+            np.format_float_positional(each[key], 3, fractional=False, trim="-")
+            for key in ("error", "baseline")
+        )
         logger.warning(
             "Filled %s in %s. On known cells: %s.",
             *(counted(each["filled"], "blank"), quoted(name)),
-            _MEASURES[each["measure"]].format(each["error"], each["baseline"]),
+            _MEASURES[each["measure"]].format(*figures),
         )
     if not frame.attrs["filled"]:
         logger.warning("No blank was filled. Only features are, and not the other columns.")

@@ -10,7 +10,8 @@ from wsearch.common.arrays import Floats, Ints
 from wsearch.jobs.match.design import Design
 from wsearch.space.features import CategoryFeature
 
-COLUMNS = ["smd_before", "smd_after", "variance_ratio_before", "variance_ratio_after"]
+SMALL_SMD = 0.1  # The usual bound for a difference that does not matter
+_COLUMNS = ["smd_before", "smd_after", "variance_ratio_before", "variance_ratio_after"]
 
 
 class _Group(NamedTuple):
@@ -26,7 +27,7 @@ def balance(design: Design, match_weights: Floats) -> pd.DataFrame:
     with np.errstate(divide="ignore", invalid="ignore"):
         lines = [line for place in design.covariates for line in _lines(design, place, groups)]
     names = pd.Index([name for name, _ in lines], name="feature")
-    return pd.DataFrame([figures for _, figures in lines], names, COLUMNS)
+    return pd.DataFrame([figures for _, figures in lines], names, _COLUMNS)
 
 
 def _lines(design: Design, place: int, groups: list[_Group]) -> Iterator[tuple[str, list[float]]]:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from wsearch.common.errors import InputError, require_extra
 from wsearch.common.files import replacing, reporting
+from wsearch.jobs.match.balance import SMALL_SMD
 
 _MOST_LINES = 40
-_SMALL = 0.1  # The usual bound for a difference that does not matter
 _STYLE: Any = {"text.parse_math": False, "font.size": 9}
 
 
@@ -27,7 +27,7 @@ def draw_balance(balance: pd.DataFrame, path: Path) -> None:
     with matplotlib.rc_context(_STYLE):
         figure = matplotlib.figure.Figure((7, 1.5 + 0.28 * len(shown)), layout="constrained")
         panel = figure.subplots()
-        panel.axvline(_SMALL, color="#94a3b8", linestyle="--", linewidth=1)
+        panel.axvline(SMALL_SMD, color="#94a3b8", linestyle="--", linewidth=1)
         panel.hlines(lines, before, after, color="#cbd5e1")
         panel.plot(before, lines, "o", color="#d97706", mfc="white", label="before", clip_on=False)
         panel.plot(after, lines, "o", color="#2563eb", label="after", clip_on=False)

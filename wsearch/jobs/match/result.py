@@ -11,7 +11,7 @@ from wsearch.common.arrays import Floats, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import counted, listing, option, quoted
 from wsearch.jobs.comparison import records_with
-from wsearch.jobs.match.balance import balance
+from wsearch.jobs.match.balance import SMALL_SMD, balance
 from wsearch.jobs.match.design import Design
 from wsearch.jobs.match.effect import Effect, estimate
 from wsearch.jobs.match.outcome import column_of, outcome_values
@@ -133,7 +133,7 @@ class Matched:
 
     @property
     def summary(self) -> list[str]:
-        """Sentences that give the counts, what was compared, and each effect that was asked for.
+        """Sentences on the counts, the features, poor balance, and each effect asked for.
 
         >>> index.match("smoker=yes").summary[1]
         "Compared 'age', 'height', 'weight'."
@@ -146,8 +146,11 @@ class Matched:
         )
         if n_short := np.count_nonzero(np.unique_counts(self._pairs.cases).counts < self._k):
             counts += f" Matched to fewer than {self._k}: {n_short:,}."
-        compared = f"Compared {listing(kind.name for kind in self._compared)}."
-        return [counts, compared, *map(self._effect_sentence, self._outcomes)]
+        sentences = [counts, f"Compared {listing(kind.name for kind in self._compared)}."]
+        sizes = self.balance["smd_after"].abs().sort_values(ascending=False, kind="stable")
+        if len(worst := sizes.index[sizes > SMALL_SMD]):
+            sentences.append(f"Still unbalanced, with an SMD over {SMALL_SMD}: {listing(worst)}.")
+        return [*sentences, *map(self._effect_sentence, self._outcomes)]
 
     def _effect_sentence(self, outcome: str) -> str:
         try:

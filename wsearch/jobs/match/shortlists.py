@@ -11,9 +11,12 @@ from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.jobs.groups import components, ranges, ranks_within, starts_of
 from wsearch.jobs.match.assignment import assign
 from wsearch.jobs.match.pool import Edges
+from wsearch.jobs.match.transport import transport
 
 _HEADROOM = 32  # How far the distances' sum may grow before they are rounded afresh
 _LARGE_CLUSTER = 32  # Types
+_WIDEST_BANDS = 30  # Edges in bands for each listed one, past which a flow is quicker
+_SMALL_FLOW = 1000  # Edges that cost as much as setting up a step of a flow
 
 
 class Shortlists:
@@ -95,11 +98,21 @@ class Shortlists:
         owner, place = np.repeat(types, n_needed), ranges(0, n_needed)
         turn = place // self.sizes[owner]  # 0 for a member's first control
         band = (self._lengths[owner] - (turn + 1) * self.sizes[owner]).clip(min=0) + 1
+        self.chosen[self._edges_of(types)] = False
+        clusters = self._clusters[owner]
+        n_banded = np.bincount(clusters, band, len(self.sizes))
+        n_listed = np.bincount(self._clusters[types], self._lengths[types], len(self.sizes))
+        for cluster in np.flatnonzero(n_banded > _WIDEST_BANDS * (n_listed + _SMALL_FLOW)):
+            band[clusters == cluster] = 0
+            edges = self._edges_of(np.flatnonzero(self._clusters == cluster))
+            turn_costs = np.arange(self.k) * self.penalty
+            self.chosen[edges] = transport(
+                *self.edges.take(edges)[:2], self._costs[edges], self.sizes, turn_costs
+            )
         rows = np.repeat(np.arange(len(owner)), band)
         edges = ranges(self._starts[owner] + place, band)
-        columns = self._clusters[owner][rows] * self.n_controls + self.edges.controls[edges]
+        columns = clusters[rows] * self.n_controls + self.edges.controls[edges]
         costs = self._costs[edges] + turn[rows] * self.penalty
-        self.chosen[self._edges_of(types)] = False
         self.chosen[edges[assign(rows, columns, costs)]] = True
 
     def duals(self) -> tuple[Floats, Floats]:
