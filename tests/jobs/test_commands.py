@@ -5,10 +5,9 @@ import pytest
 
 
 def test_match_prints_the_balance_and_writes_its_files(cli, folder):
-    done = cli(
-        *"match people.csv --cases smoker=yes --effect systolic_bp --same sex --within age=3"
-        " -o rows.csv --pairs pairs.csv --plot balance.png".split()
-    )
+    rules = "--cases smoker=yes --effect systolic_bp --same sex --within age=3"
+    files = "-o rows.csv --pairs pairs.csv --plot balance.png"
+    done = cli("match", "people.csv", *rules.split(), *files.split())
     balance = pd.read_csv(io.StringIO(done.stdout))
     assert balance["feature"].tolist() == ["sex=female", "sex=male", "age", "height", "weight"]
     assert "Effect on 'systolic_bp'" in done.stderr

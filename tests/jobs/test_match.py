@@ -215,7 +215,7 @@ def test_intervals_cover_the_true_effect(options, n_controls, decimals, rng):
 def test_outcome_is_not_compared(lalonde, study):
     index = wsearch.build(lalonde.drop(columns="race"))
     assert index.match("treat=1", effect="re78").pairs.equals(study.match("treat=1").pairs)
-    with pytest.raises(InputError, match="was compared.*effect='re78'"):
+    with pytest.raises(InputError, match=r"was compared.*effect='re78'"):
         index.match(lalonde["treat"] == 1).effect("re78")
 
 

@@ -1,6 +1,5 @@
 """The commands that work on a whole table."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -153,4 +152,4 @@ def _emit(
         say(f"The first {n_shown} of {len(frame):,} rows. --output or --format csv gives all.")
 
 
-COMMANDS: list[Callable[..., None]] = [match, fill, duplicates, outliers]
+COMMANDS = (match, fill, duplicates, outliers)

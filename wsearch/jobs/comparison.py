@@ -66,6 +66,13 @@ class Comparison:
             np.broadcast_to(False, (len(self.rows), len(self.weights))) if blank is None else blank
         )
 
+    def coordinates(self, feature: int) -> Floats:
+        """One feature's axes for all stored rows, less the one that only marks a blank."""
+        space = self.rows.schema.space
+        axes, fitted = np.flatnonzero(space.owners == feature), space.features[feature]
+        has_mark = bool(fitted.n_blank) and not space.is_code[axes[0]]
+        return self.rows.points.values[:, axes[: len(axes) - has_mark]]
+
     def points(self, positions: Ints) -> Points:
         return self.rows.points.take(positions).project(self.axes)
 
@@ -117,7 +124,7 @@ class Comparison:
         """Less the rows in which every feature with a weight is blank."""
         if self.rows.encoded[1] is None:
             return positions
-        return positions[~self.blank[:, self.weights > 0].all(axis=1)[positions]]
+        return positions[~self.blank[np.ix_(positions, self.weights > 0)].all(axis=1)]
 
 
 def rows_meeting(rows: LocalRows, row_filter: RowFilter) -> Ints:

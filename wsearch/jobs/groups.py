@@ -57,7 +57,8 @@ def starts_of(sizes: Ints) -> Ints:
 
 def ranges(starts: Ints | int, sizes: Ints) -> Ints:
     """`sizes[i]` numbers counting up from `starts[i]`, one run after another."""
-    return np.repeat(starts - starts_of(sizes), sizes) + np.arange(sizes.sum())
+    numbers: Ints = np.repeat(starts - starts_of(sizes), sizes) + np.arange(sizes.sum())
+    return numbers
 
 
 def ranks_within(labels: Ints) -> Ints:

@@ -56,7 +56,7 @@ def _factors(found: Neighbours, sizes: Ints) -> Floats:
 
     def mean(of_others: Floats, of_twins: Floats) -> Floats:
         total: Floats = np.einsum("ij,ij->i", of_others, counts) + n_twins * of_twins
-        return total / k
+        return total / int(k)
 
     densities = 1 / mean(np.maximum(distances, k_distances[others]), k_distances)
     return mean(densities[others], densities) / densities

@@ -13,6 +13,7 @@ from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.points import Batch, Neighbours
 from wsearch.jobs.comparison import Comparison, blocks
 from wsearch.jobs.fill.outcomes import Coordinates, Levels, Outcome
+from wsearch.space.features import CategoryFeature
 
 _TRIED = 500  # Donors
 _RELATED = 3000  # Donors from which each feature's relevance is judged
@@ -66,10 +67,9 @@ class Model:
     def __init__(self, comparison: Comparison, feature: int) -> None:
         space = comparison.rows.schema.space
         self.positions = np.flatnonzero(~comparison.blank[:, feature])
-        axes = np.flatnonzero(space.owners == feature)
-        axes = axes[: len(axes) - (space.features[feature].n_blank and not space.is_code[axes[0]])]
-        known = comparison.rows.points.values[:, axes][self.positions]
-        self.outcome: Outcome = Levels(known) if space.is_code[axes[0]] else Coordinates(known)
+        known = comparison.coordinates(feature)[self.positions]
+        is_category = isinstance(space.features[feature], CategoryFeature)
+        self.outcome: Outcome = Levels(known) if is_category else Coordinates(known)
         shuffled = np.random.default_rng(0).permutation(len(known))
         tried = shuffled[:_TRIED]
         typical = self.outcome.typical().repeat(len(tried), axis=0)

@@ -26,7 +26,8 @@ class Coordinates:
             low, high = np.split(np.sort(votes, axis=1)[:, [1, -2]], 2, axis=1)
             votes = votes.clip(low - _FENCE * (high - low), high + _FENCE * (high - low))
         point: Floats = np.einsum("ij,ijk->ik", influence, votes)
-        return point.clip(self.known.min(axis=0), self.known.max(axis=0))
+        point = point.clip(self.known.min(axis=0), self.known.max(axis=0))
+        return point
 
     def typical(self) -> Floats:
         return self.known.mean(axis=0, keepdims=True)

@@ -65,7 +65,7 @@ class _Feature:
             if isinstance(outcome, Levels):
                 errors, measure = [100 * each for each in errors], "percent_wrong"
             else:
-                errors = np.sqrt(np.divide(errors, outcome.known.var(axis=0).sum() or 1))
+                errors = list(np.sqrt(np.divide(errors, outcome.known.var(axis=0).sum() or 1)))
                 measure = "rmse_scaled"
         return {"measure": measure, "error": float(errors[0]), "baseline": float(errors[1])}
 

@@ -34,7 +34,7 @@ def _lines(design: Design, place: int, groups: list[_Group]) -> Iterator[tuple[s
     rows, is_blank = design.comparison.rows, design.comparison.blank[:, place]
     feature = rows.schema.space.features[place]
     name, columns = feature.kind.name, feature.kind.columns
-    values = rows.points.values[:, rows.schema.space.owners == place]
+    values = design.comparison.coordinates(place)
     if isinstance(feature, CategoryFeature):
         codes, n_codes = values[:, 0].astype(np.int64) + 1, len(feature.levels) + 1
         shares = np.array(
@@ -47,7 +47,6 @@ def _lines(design: Design, place: int, groups: list[_Group]) -> Iterator[tuple[s
         for column in columns:
             yield column, _of_amounts(rows.table.numbers(column)[:, None], groups)
     else:
-        values = values[:, : values.shape[1] - bool(feature.n_blank)]
         yield name, _of_amounts(np.where(is_blank[:, None], np.nan, values), groups)
     if feature.n_blank:
         yield f"{name} (blank)", _of_amounts(is_blank[:, None].astype(np.float64), groups)

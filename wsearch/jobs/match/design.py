@@ -49,7 +49,7 @@ class Design(NamedTuple):
                 f"of the {len(positions):,} rows are cases."
             )
         for column in dict.fromkeys(defining):
-            if n_blank := np.count_nonzero(~is_filled(rows, column)[positions[~is_case]]):
+            if n_blank := int(np.count_nonzero(~is_filled(rows, column)[positions[~is_case]])):
                 logger.warning(
                     "%s is blank for %s. To leave them out, pass %s.",
                     *(quoted(column), counted(n_blank, "control"), option("where", f"{column}!=")),

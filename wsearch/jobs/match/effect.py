@@ -35,9 +35,8 @@ class Effect(NamedTuple):
     n_cases: int
 
     def __str__(self) -> str:
-        digits = (
-            max(2 - math.floor(math.log10(self.standard_error)), 0) if self.standard_error else 6
-        )
+        size = max(self.standard_error, abs(self.estimate) * 1e-6) or 1
+        digits = max(2 - math.floor(math.log10(size)), 0)
         estimate, error, lower, upper = (f"{each:,.{digits}f}" for each in self[1:5])
         return (
             f"Effect on {quoted(self.outcome)}: {estimate} (standard error {error}, "
@@ -80,5 +79,6 @@ def _variances(design: Design, some: Ints, outcomes: Floats) -> Floats:
     found = comparison.others(view, comparison.queries(some), known.searchsorted(some), _NEIGHBOURS)
     around = np.c_[outcomes[some], outcomes[known[found.positions]]]
     n_others = around.shape[1] - 1
-    gaps: Floats = around[:, 0] - around[:, 1:].mean(axis=1)
-    return gaps**2 * n_others / (n_others + 1)
+    gaps = around[:, 0] - around[:, 1:].mean(axis=1)
+    variances: Floats = gaps**2 * n_others / (n_others + 1)
+    return variances

@@ -9,7 +9,7 @@ from wsearch.common.arrays import Bools, Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import option
 from wsearch.engines.points import Points
-from wsearch.engines.rules import BLANK, Keys, Rules
+from wsearch.engines.rules import Keys, Rules
 from wsearch.query.keys import float_keys
 
 _RIDGE = 1e-4  # Keeps the fit finite if some level has only cases, or only controls
@@ -26,11 +26,7 @@ def with_caliper(
     rules = rules or Rules.allowing_all(len(cases), 0)
     keys = controls.keys or Keys.of(np.empty((len(controls), 0), np.int64))
     return (
-        rules._replace(
-            low=np.c_[rules.low, float_keys(own - gap)],
-            high=np.c_[rules.high, float_keys(own + gap)],
-            excluded=np.c_[rules.excluded, np.full(len(own), BLANK)],
-        ),
+        rules.with_key(float_keys(own - gap), float_keys(own + gap)),
         controls.with_keys(
             keys._replace(values=np.c_[keys.values, float_keys(scores[len(own) :])])
         ),

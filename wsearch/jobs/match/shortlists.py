@@ -105,7 +105,7 @@ class Shortlists:
         for cluster in np.flatnonzero(n_banded > _WIDEST_BANDS * (n_listed + _SMALL_FLOW)):
             band[clusters == cluster] = 0
             edges = self._edges_of(np.flatnonzero(self._clusters == cluster))
-            turn_costs = np.arange(self.k) * self.penalty
+            turn_costs = np.arange(self.k, dtype=np.float64) * self.penalty
             self.chosen[edges] = transport(
                 *self.edges.take(edges)[:2], self._costs[edges], self.sizes, turn_costs
             )
