@@ -52,7 +52,8 @@ def components(n_nodes: int, these: Ints, those: Ints) -> Ints:
 
 def starts_of(sizes: Ints) -> Ints:
     """Where each run begins, if runs of these sizes lie one after another."""
-    return sizes.cumsum() - sizes
+    starts: Ints = sizes.cumsum() - sizes
+    return starts
 
 
 def ranges(starts: Ints | int, sizes: Ints) -> Ints:

@@ -26,11 +26,11 @@ class Coordinates:
             low, high = np.split(np.sort(votes, axis=1)[:, [1, -2]], 2, axis=1)
             votes = votes.clip(low - _FENCE * (high - low), high + _FENCE * (high - low))
         point: Floats = np.einsum("ij,ijk->ik", influence, votes)
-        point = point.clip(self.known.min(axis=0), self.known.max(axis=0))
-        return point
+        return point.clip(self.known.min(axis=0), self.known.max(axis=0))
 
     def typical(self) -> Floats:
-        return self.known.mean(axis=0, keepdims=True)
+        mean: Floats = self.known.mean(axis=0, keepdims=True)
+        return mean
 
     def losses(self, predicted: Floats, donors: Ints) -> Floats:
         losses: Floats = np.square(predicted - self.known[donors]).sum(axis=-1)
