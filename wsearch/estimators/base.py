@@ -10,7 +10,9 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wsearch.common.errors import InputError
+from wsearch.common.names import Names
 from wsearch.index.index import Index, build
+from wsearch.space.catalogue import parse_kind
 from wsearch.space.weights import Weights
 from wsearch.table.options import ReadOptions
 from wsearch.table.read import read_table
@@ -46,10 +48,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         frame = pd.DataFrame(X).reset_index(drop=True).rename(columns=str)
         self._columns = list(frame.columns)
         kinds = dict(self.kinds or {})
-        places = {
-            name: text[4:].split(",") for name, text in kinds.items() if text.startswith("geo:")
-        }
-        owners = {column.strip(): name for name, columns in places.items() for column in columns}
+        names = Names(self._columns)
+        declared = (parse_kind(str(name), text, names) for name, text in kinds.items())
+        owners = {column: kind.name for kind in declared for column in kind.columns}
         features = list(dict.fromkeys(owners.get(column, column) for column in self._columns))
         extra: dict[str, Any] = {ROW: np.arange(len(frame))}
         if targets is not None:

@@ -29,6 +29,10 @@ class _End(NamedTuple):
     words: Ints  # A place in `_WORDS`, or `_TYPED`
     typed: pd.Series  # Blank where there is a word
 
+    def values(self, unbounded: float, least: float, greatest: float, typed: Floats) -> Floats:
+        named = np.array([unbounded, least, greatest, np.nan])[self.words]
+        return np.where(self.words == _TYPED, typed, named)
+
 
 def encode_wishes(
     space: Space, cells: Table | Record, wanted: Bools
@@ -53,9 +57,10 @@ def encode_wishes(
         feature, axis = space.features[place], int((space.owners == place).argmax())
         assert isinstance(feature, MeasuredFeature)
         least, greatest = feature.moments.low, feature.moments.high
-        low = np.where(blank[:, place], np.nan, lows[:, axis])
-        low = first.words.choose([-np.inf, least, greatest, low])
-        high = last.words.choose([np.inf, least, greatest, feature.kind.coordinates(sides[1])[0]])
+        low = first.values(
+            -np.inf, least, greatest, np.where(blank[:, place], np.nan, lows[:, axis])
+        )
+        high = last.values(np.inf, least, greatest, feature.kind.coordinates(sides[1])[0])
         if (wrong := (low > high) | (np.isnan(low) != np.isnan(high))).any():
             problem = "is not a range from a lower to a higher value."
             cells.refuse(feature.kind.name, int(wrong.argmax()), problem)
