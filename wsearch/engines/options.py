@@ -37,7 +37,9 @@ USUAL = EngineOptions()
 
 def whole_number(name: str, value: object, *, most: int | None = None) -> int:
     """`value` as an int of 1 or more."""
-    if isinstance(value, bool) or not isinstance(value, int | numbers.Integral) or int(value) < 1:
+    if type(value) is int and value > 0 and most is None:  # A lone search would notice the rest.
+        return value
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
         raise InputError(f"{name} must be a whole number, at least 1, not {value!r}.")
     if most is not None and int(value) > most:
         raise InputError(f"{name} is {value:,}, but can be at most {most:,}.")

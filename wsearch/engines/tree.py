@@ -15,7 +15,7 @@ from wsearch.engines.threads import run_in_chunks
 from wsearch.engines.timing import tree_query_seconds
 
 _PROBES = 16
-_KEY_PULL = 8.0  # `scripts/benchmark rules` is flat within a factor of 2 or so of this.
+_KEY_PULL = 8.0  # How much the keys count in shaping a tree. `scripts/benchmark rules` times it.
 _FIRST = [np.arange(size) for size in range(_PROBES + 1)]
 
 

@@ -30,7 +30,7 @@ def resolve_weights(space: Space, given: Weights, usual: Floats, n_queries: int 
     """`usual` overridden by `given`: (1, n_features), or (n_queries, n_features)."""
     if given is None:
         return usual[None]
-    if isinstance(given, dict | Mapping | pd.Series):
+    if type(given) is dict or isinstance(given, Mapping | pd.Series):
         weights = usual.copy()
         for key, value in given.items():
             place = feature_place(space, key, "weights")
