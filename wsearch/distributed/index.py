@@ -17,6 +17,7 @@ from wsearch.schema.definition import Definition
 from wsearch.schema.options import BuildOptions
 from wsearch.schema.schema import Schema
 from wsearch.schema.summary import report_choices
+from wsearch.space.cells import EachPart
 from wsearch.storage.folder import Folder
 from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
@@ -24,6 +25,12 @@ from wsearch.table.options import ReadOptions
 
 class ShardedIndex(Searchable[ShardedRows]):
     """An index whose rows stay on a cluster's workers. It answers as an `Index` would."""
+
+    def _with_target(self, rows: ShardedRows, name: str) -> ShardedRows:
+        from wsearch.answers.prediction_rows import with_target
+
+        tables = rows.shards.map(lambda shard: shard.table)
+        return ShardedRows(with_target(rows.schema, name, _each_part(tables)), tables, rows.sizes)
 
 
 @takes_keywords
@@ -48,6 +55,7 @@ def build(
     parts = read_partitions(default_client(client), table, ReadOptions.given(options))
     definition, empty, tables, sizes = typed_partitions(parts, options)
     schema = _fit(definition, empty, tables).weighted(options.get("weights"))
+    schema = schema.redefined(validation=definition.validation.overridden(options, empty.names))
     report_choices(schema, options)
     return ShardedIndex(ShardedRows(schema, tables, sizes))
 
@@ -89,7 +97,11 @@ def load(path: str | Path, *, client: Client | None = None) -> ShardedIndex:
 
 
 def _fit(definition: Definition, empty: Table, tables: Shards) -> Schema:
+    return Schema.fit(definition, empty, _each_part(tables))
+
+
+def _each_part(tables: Shards) -> EachPart:
     def each_part(function: Callable[..., Any], /) -> list[Any]:
         return tables.ask(function)
 
-    return Schema.fit(definition, empty, each_part)
+    return each_part

@@ -12,19 +12,18 @@ from wsearch.common.keywords import takes_keywords
 from wsearch.index.jobs import Jobs
 from wsearch.query.cells import Queries
 from wsearch.query.options import LikeOptions
-from wsearch.query.predict_options import EvaluateOptions
+from wsearch.query.predict_options import EvaluateOptions, PredictOptions
 from wsearch.rows.building import built_rows, loaded_rows
 from wsearch.rows.local import LocalRows
 from wsearch.schema.ids import Id
-from wsearch.schema.options import BuildOptions
+from wsearch.schema.options import BuildOptions, Validating
 from wsearch.space.weights import Weights
 from wsearch.table.options import Reading
 from wsearch.table.read import Source, read_table
 
 if TYPE_CHECKING:
     from wsearch.validate.evaluation import Evaluation
-    from wsearch.validate.folds import Progress
-    from wsearch.validate.tuning import Tuning
+    from wsearch.validate.tuning import Progress, Tuning
 
 
 class Index(Jobs):
@@ -122,10 +121,18 @@ class Index(Jobs):
 
         return vectors.to_faiss(self._rows, weights)
 
+    @takes_keywords
     def tune(
-        self, *, keep: Sequence[str] | str = (), seed: int = 0, progress: "Progress | None" = None
+        self,
+        *,
+        keep: Sequence[str] | str = (),
+        seed: int = 0,
+        progress: "Progress | None" = None,
+        **options: Unpack[Validating],
     ) -> "Tuning":
-        """Learn weights and prediction settings, and adopt them if they do better on unseen rows.
+        """Learn weights and adjustments, and adopt them if they do better on unseen rows.
+
+        The index keeps any `groups` and `time` that are given.
 
         Args:
             keep: Features whose weights stay as they are. Weights of 0 always stay.
@@ -143,7 +150,7 @@ class Index(Jobs):
         from wsearch.validate.tuning import retuned
 
         with self._changing:
-            self._rows, report = retuned(self._rows, keep, seed, progress)
+            self._rows, report = retuned(self._rows, keep, options, seed, progress)
         return report
 
     @takes_keywords
@@ -158,7 +165,8 @@ class Index(Jobs):
         """Score predictions on rows that they were not made from, beside two baselines.
 
         Args:
-            test: A table with the target. By default, rows are held out from search and tuning.
+            test: A table with the target. By default, rows are held out from search and tuning:
+                random ones, and also new groups and later rows if a column suggests those.
             seed: Seeds the choice of those rows.
             progress: Called as `progress(done, total)` while a tuned index is tuned again.
 
@@ -210,6 +218,17 @@ class Index(Jobs):
 
         with self._changing:
             self._become(changes.without(self._rows, ids), is_appended=False)
+
+    def _predict_like(self, rows: LocalRows, like: Any, options: PredictOptions) -> pd.DataFrame:
+        from wsearch.answers.predictions import predict_stored
+
+        return predict_stored(rows, rows.positions_of(like), options)
+
+    def _with_target(self, rows: LocalRows, name: str) -> LocalRows:
+        from wsearch.answers.prediction_rows import with_target
+
+        schema = with_target(rows.schema, name, lambda function: [function(rows.table)])
+        return LocalRows(schema, rows.table, rows.row_labels)
 
     def _become(self, rows: LocalRows, is_appended: bool) -> None:
         saved = self._saved if is_appended else self._saved and self._saved.without_segments()

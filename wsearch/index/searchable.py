@@ -6,13 +6,15 @@ spends much of its time on imports. `scripts/benchmark cold` measures that.
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack
 
 import pandas as pd
 
 from wsearch.answers import neighbours
+from wsearch.common.errors import InputError
 from wsearch.common.keywords import takes_keywords
 from wsearch.common.locks import ForkSafeLock
+from wsearch.common.names import option
 from wsearch.engines.points import Neighbours
 from wsearch.predict.settings import Settings
 from wsearch.query.cells import Queries, is_lazy
@@ -103,17 +105,22 @@ class Searchable(Generic[SomeRows]):
         return neighbours.search(self._rows, queries, k, options)
 
     @takes_keywords
-    def predict(self, queries: Queries, **options: Unpack[PredictOptions]) -> pd.DataFrame:
+    def predict(
+        self, queries: Queries | None = None, *, like: Any = None, **options: Unpack[PredictOptions]
+    ) -> pd.DataFrame:
         """Predict the target from each query's neighbours.
 
         Settings that are not given come from `tune`, or else are chosen by leave-one-out.
 
         Args:
             queries: As for `query`.
+            like: In place of queries, stored rows as `like` takes them. None votes on itself.
 
         Returns:
             A row for each query, with `_prediction` and `_far`, which says that nothing similar is
             stored. An interval adds `_lower` and `_upper`, and a category target `_p_<label>`.
+            With `explain`, a row for each neighbour, with its `_influence`, and for a number its
+            `_adjust_<feature>` and `_adjusted` target.
 
         Example:
             >>> index.predict({"age": 35, "height": 172, "weight": 68}, interval=0.9).round()
@@ -122,11 +129,34 @@ class Searchable(Generic[SomeRows]):
         """
         from wsearch.answers import predictions
 
+        rows = self._predicting(options)
+        if (queries is None) == (like is None):
+            raise InputError(f"Give either queries or {option('like')}.")
+        if queries is None:
+            return self._predict_like(rows, like, options)
         if is_lazy(queries):
             from wsearch.answers.lazy import answer_lazily
 
-            return answer_lazily(self._rows, predictions.predict, queries, options)
-        return predictions.predict(self._rows, queries, options)
+            return answer_lazily(rows, predictions.predict, queries, options)
+        return predictions.predict(rows, queries, options)
+
+    def _predicting(self, options: PredictOptions) -> SomeRows:
+        """The rows, with the target that a caller names."""
+        rows, named = self._rows, options.get("target")
+        if named is None or (name := rows.schema.empty.names.find(named, "target")) == self.target:
+            return rows
+        n_bytes = 8 * len(rows) * len(rows.schema.axes)
+        return rows.cache.get(
+            ("target", name), lambda: self._with_target(rows, name), lambda _: n_bytes
+        )
+
+    def _with_target(self, rows: SomeRows, name: str) -> SomeRows:
+        raise NotImplementedError
+
+    def _predict_like(self, rows: SomeRows, like: Any, options: PredictOptions) -> pd.DataFrame:
+        raise InputError(
+            f"{option('like')} does not run on a cluster. Give the rows' values instead."
+        )
 
     @takes_keywords
     def query_in_parts(
@@ -187,7 +217,7 @@ class Searchable(Generic[SomeRows]):
 
         rows_each = predictions.most_voters(len(self), options) if options.get("explain") else 1
         return batches.answer_in_parts(
-            self._rows,
+            self._predicting(options),
             lambda rows, part: predictions.predict(rows, part, options),
             source,
             options,

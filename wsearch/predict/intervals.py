@@ -1,52 +1,143 @@
 """Conformal intervals, scaled by how large errors tend to be around each query."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from wsearch.common.arrays import Floats
+from wsearch.common.arrays import Bools, Floats
 from wsearch.predict.local_fit import Fit
 
 _MOST_BANDS = 5
 _MISSES_A_BAND = 15  # A band must expect this many errors outside the interval to set its own.
+_MOST_RINGS = 12
+_MISSES_A_RING = 30
+_REMOTE_MASS = 5.0  # A remote trial stands for one at each of the depths that they take in turn.
 _PULL = 4000.0  # Over the number of rows: with few, the scale is simply the local spread.
+_BLANK_PULL = 2.0
+_N_SIGNS = 3
+
+
+class Trials(NamedTuple):
+    """Stored rows, each predicted without itself."""
+
+    fit: Fit
+    blank: Bools  # (n_trials, n_features)
+    targets: Floats
+
+    @property
+    def errors(self) -> Floats:
+        errors: Floats = np.abs(self.fit.predicted[:, 0] - self.targets)
+        return errors
+
+    @classmethod
+    def answered(cls, fit: Fit, blank: Bools, targets: Floats) -> "Trials":
+        """Without those on which no row could vote."""
+        some = ~np.isnan(fit.nearest)
+        return cls(fit.take(some), blank[some], targets[some])
+
+    @classmethod
+    def joined(cls, parts: "list[Trials]") -> "Trials | None":
+        if not sum(len(each.targets) for each in parts):
+            return None
+        fits, blank, targets = zip(*parts, strict=True)
+        fit = Fit(*map(np.concatenate, zip(*fits, strict=True)))
+        return cls(fit, np.concatenate(blank), np.concatenate(targets))
 
 
 class Intervals:
     """Calibrated on leave-one-out errors.
 
-    An error's scale is a product of powers of the neighbours' spread and their distance. An
-    interval is that scale times a quantile of error / scale. The quantile is taken in bands of
-    the predicted value, so that dear and cheap predictions are covered alike.
+    An error's scale is a product of powers of the neighbours' spread and their distances, and of a
+    factor for each feature that the query lacks. An interval is that scale times a quantile of
+    error / scale. The quantile is taken in bands of the predicted value, so that high and low
+    predictions are covered equally well.
+
+    Leave-one-out lets a person's other rows vouch for each of them, and a new person has none. So
+    `remote` holds trials that also did without their nearest rows, and an interval is widened to
+    cover the trials whose nearest row was about as far as the query's (after Mila and others,
+    2022).
     """
 
-    def __init__(self, fit: Fit, targets: Floats) -> None:
-        predicted = fit.predicted[:, 0]
-        errors = np.abs(predicted - targets)
-        self._floors = 0.1 * fit.spread.mean() + 1e-4, 0.1 * fit.radius.mean() + 1e-6
+    def __init__(self, trials: Trials, remote: Trials | None = None) -> None:
+        fit, errors = trials.fit, trials.errors
+        self._trials, self._remote = trials, remote
+        radius = _typical(fit.radius)
+        self._floors = 0.1 * _typical(fit.spread) + 1e-4, 0.1 * radius + 1e-6, 0.3 * radius + 1e-6
+        self._lacked = np.flatnonzero(trials.blank.any(axis=0))
         signs = self._signs(fit)
         self._centre, self._range = signs.mean(axis=0), (signs.min(axis=0), signs.max(axis=0) + 1)
-        self._powers = _fit_powers(signs - self._centre, errors + 0.05 * errors.mean() + 1e-9)
+        lacks = trials.blank[:, self._lacked]
+        powers = _fit_powers(
+            np.column_stack([signs - self._centre, lacks - lacks.mean(axis=0)]),
+            errors + 0.05 * _typical(errors) + 1e-9,
+        )
+        # A query may lack a value for another reason than stored rows do, so no blank narrows it.
+        self._powers, self._blank_logs = powers[:_N_SIGNS], powers[_N_SIGNS:].clip(min=0)
+        self._most_for_blanks = (lacks @ self._blank_logs).max()
         # Rounding noise must not reorder ties.
-        order = np.argsort(predicted.round(9), kind="stable")
-        self._predicted, self._scores = predicted[order], (errors / self._scales(fit))[order]
+        order = np.argsort(fit.predicted[:, 0].round(9), kind="stable")
+        self._predicted = fit.predicted[order, 0]
+        self._scores = (errors / self._scales(fit, trials.blank))[order]
 
-    def half_widths(self, fit: Fit, level: float) -> Floats:
+    def half_widths(self, fit: Fit, blank: Bools, level: float) -> Floats:
         """Infinite if there are too few rows to vouch for this level."""
         n_bands = int(np.clip(len(self._scores) * (1 - level) / _MISSES_A_BAND, 1, _MOST_BANDS))
         quantiles = [_quantile(band, level) for band in np.array_split(self._scores, n_bands)]
-        middles = [band.mean().round(9) for band in np.array_split(self._predicted, n_bands)]
-        rising = middles + 1e-4 * np.arange(n_bands)
-        widths: Floats = self._scales(fit) * np.interp(fit.predicted[:, 0], rising, quantiles)
-        return widths
+        if math.inf in quantiles:
+            return np.full(len(blank), np.inf)
+        middles = _middles(self._predicted, n_bands)
+
+        def usual(fit: Fit, blank: Bools) -> Floats:
+            return self._scales(fit, blank) * np.interp(fit.predicted[:, 0], middles, quantiles)
+
+        if self._remote is None:
+            return usual(fit, blank)
+        both = self._trials, self._remote
+        ratios = np.concatenate([t.errors / (usual(t.fit, t.blank) + 1e-9) for t in both])
+        masses = np.repeat([1.0, _REMOTE_MASS], [len(each.targets) for each in both])
+        nearest = np.concatenate([each.fit.nearest for each in both])
+        rings, widenings = _widenings(nearest, ratios, masses, level)
+        widened: Floats = np.interp(fit.nearest, rings, widenings)
+        return (usual(fit, blank) + 1e-9) * widened
 
     def _signs(self, fit: Fit) -> Floats:
-        signs: Floats = np.log(np.column_stack([fit.spread, fit.radius]) + self._floors)
+        signs: Floats = np.log(np.column_stack(fit[1:]) + self._floors)
         return signs
 
-    def _scales(self, fit: Fit) -> Floats:
-        scales: Floats = np.exp((self._signs(fit).clip(*self._range) - self._centre) @ self._powers)
+    def _scales(self, fit: Fit, blank: Bools) -> Floats:
+        signs = self._signs(fit)
+        logs = (signs.clip(*self._range) - self._centre) @ self._powers
+        logs += (signs[:, 0] - self._range[1][0]).clip(min=0)  # As beside a wild target
+        logs += np.minimum(blank[:, self._lacked] @ self._blank_logs, self._most_for_blanks)
+        scales: Floats = np.exp(logs)
         return scales
+
+
+def _typical(values: Floats) -> float:
+    """A mean that a few wild values cannot move."""
+    ordered = np.sort(values)
+    return float(np.minimum(ordered, 10 * ordered[len(ordered) * 3 // 4] or np.inf).mean())
+
+
+def _middles(ordered: Floats, n_parts: int) -> Floats:
+    """The median of each equal part, made to rise strictly."""
+    places = (2 * np.arange(n_parts) + 1) * len(ordered) // (2 * n_parts)
+    middles: Floats = ordered[places].round(9) + 1e-6 * np.arange(n_parts)
+    return middles
+
+
+def _widenings(
+    nearest: Floats, ratios: Floats, masses: Floats, level: float
+) -> tuple[Floats, Floats]:
+    """Distances to the nearest row, and how much wider intervals must be at each."""
+    n_rings = int(np.clip(len(ratios) * (1 - level) / _MISSES_A_RING, 1, _MOST_RINGS))
+    order, widenings = np.argsort(nearest.round(9), kind="stable"), []
+    for ring in np.array_split(order, n_rings):
+        rising = ring[np.argsort(ratios[ring].round(9), kind="stable")]
+        shares = masses[rising].cumsum()
+        widenings.append(ratios[rising[shares.searchsorted(level * shares[-1])]])
+    return _middles(nearest[order], n_rings), np.maximum(widenings, 1.0)
 
 
 def _quantile(scores: Floats, level: float) -> float:
@@ -57,10 +148,11 @@ def _quantile(scores: Floats, level: float) -> float:
 
 def _fit_powers(signs: Floats, errors: Floats) -> Floats:
     """Gamma regression with a log link, pulled toward "in proportion to the spread"."""
-    powers = prior = np.array([1.0, 0.0])
-    pull = _PULL / len(errors) * np.eye(len(prior))
-    for _ in range(20):
+    powers = prior = np.eye(signs.shape[1])[0]
+    pull = np.diag(np.where(np.arange(len(prior)) < _N_SIGNS, _PULL / len(errors), _BLANK_PULL))
+    for _ in range(12):
         ratios = errors / np.exp(signs @ powers)
+        ratios = np.minimum(ratios / _typical(ratios), 20)
         ratios /= ratios.mean()
         curvature = (signs.T * np.maximum(ratios, 1)) @ signs + pull
         powers = powers + np.linalg.solve(

@@ -1,14 +1,14 @@
 """One local fit for each query: a kernel-weighted mean, or a kernel-weighted plane.
 
-Either way a prediction is the sum of the neighbours' targets, each times its influence, and the
-influences add up to 1.
+Either way a prediction is a weighted mean of the neighbours' targets. A plane first adjusts each
+by its slopes times the gaps from that neighbour to the query.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from wsearch.common.arrays import Floats
+from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.predict.kernels import kernel_values
 from wsearch.predict.neighbourhood import TIE, Neighbourhood
 from wsearch.predict.outcomes import Outcomes
@@ -22,6 +22,24 @@ class Fit(NamedTuple):
     # The rest is worked out only for intervals.
     spread: Floats  # (n_queries,): the standard deviation of the neighbours' targets
     radius: Floats  # (n_queries,): their root-mean-square distance
+    nearest: Floats  # (n_queries,): the distance of the nearest
+
+    @classmethod
+    def unanswered(cls, n_queries: int, width: int) -> "Fit":
+        return cls(np.full((n_queries, width), np.nan), *np.full((3, n_queries), np.nan))
+
+    def take(self, which: Ints | Bools) -> "Fit":
+        return Fit._make(field[which] for field in self)
+
+    def put(self, which: Ints, other: "Fit") -> None:
+        for field, values in zip(self, other, strict=True):
+            field[which] = values
+
+
+class Local(NamedTuple):
+    fit: Fit
+    influences: Floats  # (n_queries, m): of each row at each point
+    slopes: Floats | None  # (n_queries, n_axes), for a plane through numbers
 
 
 class Plane(NamedTuple):
@@ -68,14 +86,9 @@ def closeness(hood: Neighbourhood, settings: Settings) -> Floats:
 
 
 def fit_locally(
-    hood: Neighbourhood,
-    weights: Floats,
-    settings: Settings,
-    outcomes: Outcomes,
-    *,
-    for_intervals: bool = False,
-) -> tuple[Fit, Floats]:
-    """The fit, and the influence of each row at each point. `weights` are those of the gaps."""
+    hood: Neighbourhood, settings: Settings, outcomes: Outcomes, *, for_intervals: bool = False
+) -> Local:
+    """Each query must have a voter, and for a plane the gaps must be weighted."""
     values = closeness(hood, settings)
     influences = values / np.vecdot(values, hood.counts)[:, None]
     predicted = _weighted(influences, hood.sums[..., outcomes.predicted])
@@ -85,17 +98,18 @@ def fit_locally(
         plain = _weighted(np.ones_like(values), hood.sums) / hood.counts.sum(axis=1, keepdims=True)
         spread = np.sqrt((variances(_weighted(influences, hood.sums)) + variances(plain)) / 2)
         radius = np.sqrt(sq_radii(hood)[:, 0])
+    slopes = None
     if settings.degree:
-        plane = Plane.through(
-            hood.gaps * np.sqrt(weights)[:, None], values * hood.counts, settings.ridge or 0.0
-        )
-        tilt = (
-            -values * (plane.centred @ np.linalg.solve(plane.normal_matrix, plane.centre))[..., 0]
-        )
-        shift = _weighted(tilt, hood.sums[..., outcomes.predicted])
+        plane = Plane.through(hood.gaps, values * hood.counts, settings.ridge or 0.0)
+        votes = hood.sums[..., outcomes.predicted] * values[..., None]
+        all_slopes = np.linalg.solve(plane.normal_matrix, plane.centred.swapaxes(1, 2) @ votes)
+        shift = -(plane.centre * all_slopes).sum(axis=1)
         share = _safe_share(predicted, shift, spread, outcomes)
-        predicted, influences = predicted + share * shift, influences + share * tilt
-    return Fit(smoothed(predicted, settings, outcomes), spread, radius), influences
+        predicted = predicted + share * shift
+        slopes = None if outcomes.n_labels else share * all_slopes[..., 0]
+    nearest = np.sqrt(hood.sq_nearest[:, 0])
+    fit = Fit(smoothed(predicted, settings, outcomes), spread, radius, nearest)
+    return Local(fit, influences, slopes)
 
 
 def variances(means: Floats) -> Floats:

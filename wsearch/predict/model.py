@@ -1,7 +1,7 @@
 """Prediction under one set of voters and one weight vector, calibrated for just those."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,25 +9,29 @@ import numpy as np
 
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.options import EngineOptions
-from wsearch.engines.points import Batch, lower_recall
-from wsearch.predict.intervals import Intervals
-from wsearch.predict.local_fit import Fit, fit_locally, smoothed, variances
+from wsearch.engines.points import Batch, Points, lower_recall
+from wsearch.predict.calibration import Calibration
+from wsearch.predict.intervals import Intervals, Trials
+from wsearch.predict.local_fit import Fit, Local, fit_locally, smoothed, variances
 from wsearch.predict.neighbourhood import Neighbourhood
 from wsearch.predict.selection import KS, LeaveOneOut, choose, is_open
 from wsearch.predict.settings import Settings
 from wsearch.predict.voters import Around, Examples, Voters
 
-CALIBRATION_ROWS = 1500
-_INTERVAL_ROWS = 3000  # Puts the coverage within about a point of its level
-_FAR_SAMPLE_ROWS = 300
+# Rows to calibrate on: usually, and when quick. 3,000 put the coverage within a point of its level.
+_SETTING_ROWS = 1500, 300
+INTERVAL_ROWS = 3000, 1000
+_FAR_ROWS = 300, 150
+_FEWEST_ROWS = 100
+_MOST_CELLS = 4e7  # In the neighbourhoods of those rows, which many labels or a wide plane fill
+_DEPTHS = (1, 3, 7, 15, 31)  # How many of its nearest rows a remote trial does without
 _FIRST_TRY_ROWS = 64  # A sum over all rows is often complete, to 1e-9, after this many.
 _LONE_ROW = Settings(k=1, span=math.inf)
 
 
 class Answer(NamedTuple):
-    fit: Fit
+    fit: Fit  # NaN for a query on which no row may vote
     labels: Ints  # The winning label's code, for a category target
-    sq_nearest: Floats
     recall: float | None = None
 
 
@@ -38,123 +42,164 @@ class Evidence(NamedTuple):
     positions: Ints
     distances: Floats
     influences: Floats
+    adjustments: Floats  # (n_entries, n_features), to the encoded target
+
+
+# From table positions: the rows' values, which of those are filled, and their targets
+Fetch = Callable[[Ints], tuple[Points, Bools, Floats]]
 
 
 class Model:
-    """`options` say how its own searches run. Exact engines all lead to the same model."""
+    """Neighbours by the plain weighted distance."""
 
-    def __init__(
-        self, voters: Voters, weights: Floats, asked: Settings, options: EngineOptions
-    ) -> None:
-        self.voters, self.weights, self._asked, self._options = voters, weights, asked, options
+    def __init__(self, voters: Voters, asked: Settings, calibration: Calibration) -> None:
+        self.voters, self._asked, self.calibration = voters, asked, calibration
+        self.weights = calibration.weights
 
-    def _examples(self, size: int) -> Examples | None:
-        examples = self.voters.sample(size).usable(self.weights)
-        return examples if len(self.voters) > 1 and len(examples.targets) else None
-
-    def _trial(self, examples: Examples, k: int, degree: int = 0) -> LeaveOneOut:
-        return LeaveOneOut(self.voters, examples, self.weights, k, self._options, degree=degree)
+    def _examples(self, sizes: tuple[int, int]) -> Examples:
+        width = self.voters.outcomes.width + self._asked.degree * np.count_nonzero(self.weights)
+        affordable = max(int(_MOST_CELLS / (KS[-1] * width)), _FEWEST_ROWS)
+        return self.calibration.examples(min(sizes[self.calibration.is_quick], affordable))
 
     @cached_property
     def settings(self) -> Settings:
-        asked = self._asked
-        if not is_open(asked, self.voters.outcomes.n_labels):
+        asked, outcomes = self._asked, self.voters.outcomes
+        if not is_open(asked, outcomes.n_labels):
             return asked
-        if (examples := self._examples(CALIBRATION_ROWS)) is None:
-            return _LONE_ROW
-        return choose(self._trial(examples, asked.k or KS[-1], asked.degree), asked)[0]
+        rows = self._examples(_SETTING_ROWS)
+        pieces = self.calibration.around(rows, asked.k or KS[-1], planes=asked.degree > 0)
+        trial = LeaveOneOut(((rows.take(which), hood) for which, hood in pieces), outcomes)
+        return choose(trial, asked) if len(trial) else _LONE_ROW
 
     @cached_property
-    def _sq_far(self) -> float:
-        """Far is well beyond the gap between nearly any stored row and its nearest neighbour."""
-        floor = float(self.weights.max())
-        if (examples := self._examples(_FAR_SAMPLE_ROWS)) is None:
-            return floor
-        gaps = np.concatenate([hood.sq_nearest for hood, _, _ in self._trial(examples, 1).pieces])
-        return max(1.5**2 * float(np.quantile(gaps, 0.99)), floor)
+    def _usual_gaps(self) -> Floats:
+        """The distances from stored rows to their nearest neighbours."""
+        pieces = self.calibration.around(self._examples(_FAR_ROWS), 1)
+        gaps = [np.sqrt(hood.sq_nearest[:, 0]) for _, hood in pieces]
+        return np.concatenate(gaps or [np.zeros(1)])
 
-    def is_far(self, answer: Answer) -> Bools:
-        if (answer.sq_nearest <= self.weights.max()).all():
-            return np.zeros(len(answer.sq_nearest), bool)  # No need to calibrate
-        return answer.sq_nearest > self._sq_far
+    def usual_gap(self, share: float) -> float:
+        """This share of the stored rows have a neighbour at least so near."""
+        return float(np.quantile(self._usual_gaps, share))
+
+    def is_far(self, nearest: Floats) -> Bools:
+        """Far is well beyond the gap between nearly any stored row and its nearest neighbour."""
+        far: Bools = nearest > math.sqrt(self.weights.max()) * (1 + 1e-12)
+        return far & (nearest > 1.5 * self.usual_gap(0.99)) if far.any() else far
 
     @cached_property
     def _intervals(self) -> Intervals | None:
-        if (examples := self._examples(_INTERVAL_ROWS)) is None:
-            return None
-        batch = examples.batch(self.weights)
-        own = self.voters.outcomes.vectors(examples.targets)
-        return Intervals(self._answer(batch, self._options, own, True).fit, examples.targets)
+        calibration, settings, rows = self.calibration, self.settings, self._examples(INTERVAL_ROWS)
+        blank, k = calibration.blank_features(rows), settings.k or _FIRST_TRY_ROWS
+        depths = np.resize(_DEPTHS, rows.size)
 
-    def half_widths(self, answer: Answer, level: float) -> Floats:
-        if self._intervals is None:
-            return np.full(len(answer.labels), np.inf)
-        return self._intervals.half_widths(answer.fit, level) * self.settings.optimism
+        def tried(which: Ints, hood: Neighbourhood) -> Trials:
+            local = fit_locally(hood.nearest(k), settings, self.voters.outcomes, for_intervals=True)
+            return Trials(local.fit, blank[which], rows.targets[which])
+
+        near, remote = [], []
+        for which, hood in calibration.around(rows, k + _DEPTHS[-1], planes=settings.degree > 0):
+            near.append(tried(which, hood))
+            which, hood = hood.beyond(depths[which]).answered(which)
+            remote += [tried(which, hood)] if len(which) else []
+        if settings.k is None and rows.size:
+            batch, options = rows.batch(self.weights), calibration.options
+            fit = self._answer(calibration.judges, batch, options, rows, for_intervals=True).fit
+            near = [Trials.answered(fit, blank, rows.targets)]
+        trials = Trials.joined(near)
+        return trials and Intervals(trials, Trials.joined(remote))
+
+    def bounds(
+        self, batch: Batch, answer: Answer, blank: Bools, level: float, options: EngineOptions
+    ) -> Floats:
+        """(2, n_queries): the ends of the intervals. `blank` is for each feature."""
+        return bounds_around(answer.fit, self._intervals, blank, level, self._asked.optimism)
 
     def predict(
         self, batch: Batch, options: EngineOptions, *, for_intervals: bool = False
     ) -> Answer:
-        return self._answer(batch, options, None, for_intervals)
+        return self._answer(self.voters, batch, options, None, for_intervals=for_intervals)
 
     def _fits(
         self,
+        voters: Voters,
         batch: Batch,
         k: int,
         options: EngineOptions,
-        own: Floats | None = None,
+        own: Examples | None = None,
+        *,
         for_intervals: bool = False,
-    ) -> Iterator[tuple[Around, Fit, Floats]]:
-        """With `own`, the queries are stored rows with these outcomes, and are left out."""
-        settings, used = self.settings, self.weights > 0
-        for which, hood, recall in self.voters.around(
-            batch, k + (own is not None), options, gaps=settings.degree > 0
+        for_evidence: bool = False,
+    ) -> Iterator[tuple[Around, Local]]:
+        """With `own`, the queries are these stored rows, and are left out."""
+        settings, outcomes = self.settings, voters.outcomes
+        for which, hood, recall in voters.around(
+            batch, k + (own is not None), options, gaps=settings.degree > 0, pool=not for_evidence
         ):
-            hood = hood if own is None else hood.without(own[which])
-            weights = batch.take(which).weights[:, used]
-            yield (
-                Around(which, hood, recall),
-                *fit_locally(
-                    hood, weights, settings, self.voters.outcomes, for_intervals=for_intervals
-                ),
-            )
+            if own is not None:
+                hood = hood.without(
+                    outcomes.vectors(own.targets[which]), own.votes_on_itself[which]
+                )
+            which, hood = hood.answered(which)
+            if len(which):
+                if settings.degree:
+                    weights = batch.take(which).weights[:, self.weights > 0]
+                    hood = hood.for_planes(weights, may_turn=not for_evidence)
+                local = fit_locally(hood, settings, outcomes, for_intervals=for_intervals)
+                yield Around(which, hood, recall), local
 
     def _answer(
-        self, batch: Batch, options: EngineOptions, own: Floats | None, for_intervals: bool
+        self,
+        voters: Voters,
+        batch: Batch,
+        options: EngineOptions,
+        own: Examples | None,
+        *,
+        for_intervals: bool,
     ) -> Answer:
-        settings, outcomes, n = self.settings, self.voters.outcomes, batch.size
-        fit = Fit(np.empty((n, outcomes.n_labels or 1)), np.empty(n), np.empty(n))
-        answer, sq_last = Answer(fit, np.zeros(n, np.int64), np.empty(n)), np.empty(n)
-        k = settings.k or (len(self.voters) if settings.degree else _FIRST_TRY_ROWS)
-        for (which, hood, recall), local, _ in self._fits(batch, k, options, own, for_intervals):
+        settings, outcomes, n = self.settings, voters.outcomes, batch.size
+        fit = Fit.unanswered(n, outcomes.n_labels or 1)
+        answer, sq_last = Answer(fit, np.zeros(n, np.int64)), np.full(n, np.inf)
+        can_sum = not (settings.degree or voters.is_distinct)
+        k = settings.k or (_FIRST_TRY_ROWS if can_sum else len(voters))
+        for (which, hood, recall), local in self._fits(
+            voters, batch, k, options, own, for_intervals=for_intervals
+        ):
             answer = answer._replace(recall=lower_recall(answer.recall, recall))
-            fit.predicted[which], fit.spread[which], fit.radius[which] = local
-            answer.sq_nearest[which] = hood.sq_nearest[:, 0]
+            fit.put(which, local.fit)
             if outcomes.n_labels:
-                answer.labels[which] = _winners(local.predicted, hood)
+                answer.labels[which] = _winners(local.fit.predicted, hood)
             if settings.k is None:
                 sq_last[which] = (hood.sq_distances * (hood.counts > 0)).max(axis=1)
-        if settings.k is None and k < len(self.voters):
-            self._add_other_rows(batch, answer, sq_last, own, options.threads)
+        if settings.k is None and k < len(voters):
+            self._add_other_rows(voters, batch, answer, sq_last, own, options.threads)
         return answer
 
     def _add_other_rows(
-        self, batch: Batch, answer: Answer, sq_last: Floats, own: Floats | None, threads: int
+        self,
+        voters: Voters,
+        batch: Batch,
+        answer: Answer,
+        sq_last: Floats,
+        own: Examples | None,
+        threads: int,
     ) -> None:
         """Redo, as sums over all rows, the answers on which rows beyond the last could tell."""
-        settings, outcomes = self.settings, self.voters.outcomes
-        bandwidth = settings.bandwidth or 0.0
+        settings, outcomes = self.settings, voters.outcomes
+        bandwidth, sq_nearest = settings.bandwidth or 0.0, np.square(answer.fit.nearest)
         sq_reach: Floats | float = bandwidth**2
         if settings.kernel == "gaussian":
-            sq_reach = answer.sq_nearest + 2 * bandwidth**2 * math.log(1e9 * len(self.voters))
+            sq_reach = sq_nearest + 2 * bandwidth**2 * math.log(1e9 * len(voters))
         if not len(unsettled := np.flatnonzero(sq_last <= sq_reach)):
             return
+        if own is not None:  # A row that is to be taken out lies at 0, where every kernel is 1.
+            sq_nearest = sq_nearest * ~own.votes_on_itself
         for places, part in batch.take(unsettled).by_weights():
             which = unsettled[places]
-            # A row that is left out lies at 0, where every kernel is 1.
-            sq_nearest = answer.sq_nearest[which, None] * (own is None)
-            sums = self.voters.sums(part, settings.kernel, bandwidth, sq_nearest, threads)
+            sums = voters.sums(part, settings.kernel, bandwidth, sq_nearest[which, None], threads)
             if own is not None:
-                sums -= np.column_stack([np.ones(len(which)), own[which]])
+                votes = np.column_stack([np.ones(len(which)), outcomes.vectors(own.targets[which])])
+                sums -= votes * own.votes_on_itself[which, None]
             which, sums = which[sums[:, 0] > 1e-9], sums[sums[:, 0] > 1e-9]
             means = sums[:, 1:] / sums[:, :1]
             answer.fit.predicted[which] = smoothed(means[:, outcomes.predicted], settings, outcomes)
@@ -166,25 +211,47 @@ class Model:
             else:
                 answer.fit.spread[which] = np.sqrt(variances(means))
 
-    def evidence(self, batch: Batch, options: EngineOptions) -> Evidence:
-        parts = []
-        for (which, hood, _), _, influences in self._fits(
-            batch, self.settings.k or len(self.voters), options
+    def evidence(self, batch: Batch, options: EngineOptions, fetch: Fetch) -> Iterator[Evidence]:
+        k, space = self.settings.k or len(self.voters), self.calibration.space
+        for (which, hood, _), local in self._fits(
+            self.voters, batch, k, options, for_evidence=True
         ):
-            heard = np.abs(influences) > 1e-12
-            repeats = hood.counts[heard].astype(np.int64)
-            queries = np.repeat(which[np.nonzero(heard)[0]], repeats)
-            distances = np.repeat(np.sqrt(hood.sq_distances[heard]), repeats)
-            positions = self.voters.members(hood.points[heard])
-            parts.append((queries, positions, distances, np.repeat(influences[heard], repeats)))
-        return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
+            is_heard = (local.influences > 1e-14) & (hood.counts > 0)
+            queries, slots = hood.rows_at(is_heard)
+            adjustments = np.zeros((len(queries), len(self.weights)))
+            if local.slopes is not None:
+                adjustments[:, self.weights > 0] -= (
+                    local.slopes[queries] * hood.gaps[queries, slots]
+                )
+            yield Evidence(
+                which[queries],
+                self.voters.members(hood.points[is_heard]),
+                np.sqrt(hood.sq_distances[queries, slots]),
+                local.influences[queries, slots],
+                space.by_feature(adjustments),
+            )
+
+    def nearest(self, batch: Batch, options: EngineOptions) -> Floats:
+        """The distance of each query's nearest row."""
+        distances = np.full(batch.size, np.nan)
+        for which, hood, _ in self.voters.around(batch, 1, options):
+            which, hood = hood.answered(which)
+            distances[which] = np.sqrt(hood.sq_nearest[:, 0])
+        return distances
 
     def nearest_costs(self, batch: Batch, options: EngineOptions) -> Floats:
         """Each axis's part of D^2 to each query's nearest row."""
         costs = np.zeros(batch.queries.shape)
         for which, hood, _ in self.voters.around(batch, 1, options, gaps=True):
             costs[np.ix_(which, self.weights > 0)] = np.square(hood.gaps[:, 0])
-        return costs * self.weights
+        return costs * batch.weights
+
+
+def bounds_around(
+    fit: Fit, intervals: Intervals | None, blank: Bools, level: float, optimism: float
+) -> Floats:
+    half_widths = intervals.half_widths(fit, blank, level) * optimism if intervals else np.inf
+    return fit.predicted[:, 0] + np.array([[-1.0], [1.0]]) * half_widths
 
 
 def _winners(probabilities: Floats, hood: Neighbourhood) -> Ints:

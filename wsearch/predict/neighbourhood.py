@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsearch.common.arrays import Floats, Ints
+from wsearch.common.arrays import Bools, Floats, Ints
+from wsearch.engines.rules import firsts_of_groups
 
 TIE = 1 + 1e-9  # Distances this close are tied: the order of the columns could swap them.
 
@@ -28,23 +29,52 @@ class Neighbourhood(NamedTuple):
 
     def nearest(self, k: int) -> "Neighbourhood":
         """The k nearest rows, and all rows tied with the last of them."""
-        last = np.minimum((self.counts.cumsum(axis=1) < k).sum(axis=1), self.counts.shape[1] - 1)
-        inside = self.sq_distances <= TIE * self.sq_distances[np.arange(len(last)), last, None]
+        inside = self.sq_distances <= self._sq_reach(k)
         width = int(inside.sum(axis=1).max())
         cut, inside = Neighbourhood._make(field[:, :width] for field in self), inside[:, :width]
-        if inside.all():
-            return cut
-        return cut._replace(counts=cut.counts * inside, sums=cut.sums * inside[..., None])
+        return cut if inside.all() else cut.only(inside)
 
-    def without(self, own_outcomes: Floats) -> "Neighbourhood":
-        """Leave out each query's own row.
+    def answered(self, which: Ints) -> tuple[Ints, "Neighbourhood"]:
+        """Those of these queries that have a voter, and their neighbourhoods."""
+        if self.counts[:, :2].any(axis=1).all() or (some := self.counts.any(axis=1)).all():
+            return which, self
+        return which[some], Neighbourhood._make(field[some] for field in self)
+
+    def rows_at(self, chosen: Bools) -> tuple[Ints, Ints]:
+        """The query and the slot of the chosen points, once for each of their rows."""
+        queries, slots = np.repeat(np.nonzero(chosen), self.counts[chosen].astype(np.int64), axis=1)
+        return queries, slots
+
+    def only(self, kept: Bools) -> "Neighbourhood":
+        """With no rows at the other points."""
+        return self._replace(counts=self.counts * kept, sums=self.sums * kept[..., None])
+
+    def beyond(self, n_rows: Ints) -> "Neighbourhood":
+        """Without each query's `n_rows` nearest rows, at least 1, and those tied with them."""
+        return self.only(self.sq_distances > self._sq_reach(n_rows[:, None]))
+
+    def _sq_reach(self, k: int | Ints) -> Floats:
+        last = np.minimum((self.counts.cumsum(axis=1) < k).sum(axis=1), self.counts.shape[1] - 1)
+        return TIE * self.sq_distances[np.arange(len(last)), last, None]
+
+    def for_planes(self, weights: Floats, *, may_turn: bool = True) -> "Neighbourhood":
+        """With the gaps weighted, and turned so that they have no more axes than points."""
+        gaps = self.gaps * np.sqrt(weights)[:, None]
+        if may_turn and gaps.shape[2] > 2 * gaps.shape[1]:
+            gaps = np.linalg.qr(gaps.swapaxes(1, 2), mode="r").swapaxes(1, 2)
+        return self._replace(gaps=gaps)
+
+    def without(self, own_outcomes: Floats, votes: Bools) -> "Neighbourhood":
+        """Leave out each query's own row, where that `votes`.
 
         It lies at distance 0, where all rows count alike, so taking its vote from the first point
         leaves exactly the votes of the others, its twins included.
         """
+        if not votes.any():
+            return self
         counts, sums = self.counts.copy(), self.sums.copy("K")
-        counts[:, 0] -= 1
-        sums[:, 0] -= own_outcomes
+        counts[:, 0] -= votes
+        sums[:, 0] -= own_outcomes * votes[:, None]
         if counts.shape[1] > 1:  # What is left on a point with no rows belongs to the next.
             emptied = counts[:, 0] == 0
             sums[emptied, 1] += sums[emptied, 0]
@@ -52,12 +82,17 @@ class Neighbourhood(NamedTuple):
         return self._replace(counts=counts, sums=sums)
 
     @classmethod
-    def merged(cls, parts: Sequence["Neighbourhood"]) -> "Neighbourhood":
-        """One neighbourhood from those of the same queries in different sets of rows."""
+    def merged(cls, parts: Sequence["Neighbourhood"], groups: Ints | None) -> "Neighbourhood":
+        """One neighbourhood from those of the same queries in different sets of rows.
+
+        With `groups`, one for each point of the parts, only the nearest point of each counts.
+        """
         whole = cls(*(np.concatenate(fields, axis=1) for fields in zip(*parts, strict=True)))
         distances = np.where(whole.counts > 0, whole.sq_distances, np.inf)
         order = np.argsort(distances, axis=1, kind="stable")
         whole = cls._make(field[np.arange(len(order))[:, None], order] for field in whole)
+        if groups is not None:
+            whole = whole.only(firsts_of_groups(np.take_along_axis(groups, order, axis=1)))
         return whole._replace(sq_distances=np.maximum.accumulate(whole.sq_distances, axis=1))
 
     @classmethod
@@ -69,6 +104,7 @@ class Neighbourhood(NamedTuple):
             np.zeros((n_queries, width, *f.shape[2:]), f.dtype) for f in pieces[0][1]
         ]
         for which, piece in pieces:
+            fields[0][which] = piece.sq_distances[:, -1:]  # So that the padding keeps the order
             for field, values in zip(fields, piece, strict=True):
                 field[which, : values.shape[1]] = values
         return cls(*fields)

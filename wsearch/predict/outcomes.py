@@ -1,5 +1,6 @@
 """Targets as vectors that can be summed, so that twins and shards vote in one piece."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ class Outcomes(NamedTuple):
     n_labels: int = 0  # 0 for a number
     low: float = 0.0  # The range of a number
     high: float = 1.0
+    tame: float = math.inf  # A number of greater size is wild.
 
     @property
     def width(self) -> int:

@@ -2,17 +2,17 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from wsearch.common.arrays import Floats
-from wsearch.engines.options import EngineOptions
-from wsearch.predict.local_fit import Fit, fit_locally, sq_radii
+from wsearch.predict.local_fit import fit_locally, sq_radii
+from wsearch.predict.neighbourhood import Neighbourhood
+from wsearch.predict.outcomes import Outcomes
 from wsearch.predict.settings import Settings
-from wsearch.predict.voters import Examples, Voters
+from wsearch.predict.voters import Examples
 
 KS = (1, 2, 3, 5, 8, 12, 20, 32, 50, 80, 128)
 SPANS = (0.12, 0.17, 0.24, 0.33, 0.45, 0.6, 0.85, 1.3, 2.5)
@@ -28,44 +28,39 @@ class LeaveOneOut:
     """Stored rows, each predicted from all the others. One search serves every setting."""
 
     def __init__(
-        self,
-        voters: Voters,
-        examples: Examples,
-        weights: Floats,
-        k: int,
-        options: EngineOptions,
-        *,
-        degree: int,
+        self, pieces: Iterable[tuple[Examples, Neighbourhood]], outcomes: Outcomes
     ) -> None:
-        self.outcomes = voters.outcomes
-        batch = examples.batch(weights)
-        pieces = [each[:2] for each in voters.around(batch, k + 1, options, gaps=degree > 0)]
-        self.targets = np.concatenate([examples.targets[which] for which, _ in pieces])
-        self.pieces = [
-            (
-                hood.without(self.outcomes.vectors(examples.targets[which])),
-                batch.take(which).weights[:, weights > 0],
-                examples.targets[which],
-            )
-            for which, hood in pieces
+        self.outcomes = outcomes
+        self._pieces = [
+            (rows.targets * 0, _own_and_others(hood, rows))
+            if outcomes.n_labels
+            else (rows.targets, hood)
+            for rows, hood in pieces
         ]
+        self._k: int | None = None  # The last that was tried, and the neighbourhoods cut to it
+        self._hoods = [hood for _, hood in self._pieces]
 
-    def fit(self, settings: Settings) -> Fit:
-        fits = [
-            fit_locally(
-                hood.nearest(settings.k) if settings.k else hood, weights, settings, self.outcomes
-            )[0]
-            for hood, weights, _ in self.pieces
-        ]
-        return Fit(*map(np.concatenate, zip(*fits, strict=True)))
+    def __len__(self) -> int:
+        return sum(len(targets) for targets, _ in self._pieces)
 
     def loss(self, settings: Settings) -> float:
-        return float(self.outcomes.losses(self.fit(settings).predicted, self.targets).mean())
+        if settings.k != self._k:
+            self._k = k = settings.k
+            self._hoods = [hood.nearest(k) if k else hood for _, hood in self._pieces]
+        total = 0.0
+        for (targets, _), hood in zip(self._pieces, self._hoods, strict=True):
+            predicted = fit_locally(hood, settings, self.outcomes).fit.predicted
+            total += float(self.outcomes.losses(predicted, targets).sum())
+        return total / len(self)
 
     def typical_sq_radius(self) -> float:
-        return (
-            float(np.median(np.concatenate([sq_radii(hood) for hood, _, _ in self.pieces]))) or 1.0
-        )
+        return float(np.median(np.concatenate([sq_radii(hood) for _, hood in self._pieces]))) or 1.0
+
+
+def _own_and_others(hood: Neighbourhood, rows: Examples) -> Neighbourhood:
+    """Log loss needs only the votes for each row's own label, however many labels there are."""
+    own = hood.sums[np.arange(rows.size), :, rows.targets.astype(np.int64)]
+    return hood._replace(sums=np.moveaxis(np.stack([own, hood.counts - own]), 0, -1))
 
 
 def is_open(asked: Settings, n_labels: int) -> bool:
@@ -73,14 +68,14 @@ def is_open(asked: Settings, n_labels: int) -> bool:
     return bool(_ladders(asked, n_labels, 1.0)[0])
 
 
-def choose(trial: LeaveOneOut, asked: Settings) -> tuple[Settings, float]:
-    """The settings with the least loss, and that loss."""
+def choose(trial: LeaveOneOut, asked: Settings) -> Settings:
+    """The settings with the least loss."""
     families = _ladders(asked, trial.outcomes.n_labels, trial.typical_sq_radius())
     best = _climb(trial, asked, families[0])
     for ladders in families[1:]:
         other = _climb(trial, asked, ladders)
         best = other if _beats(other[1], best[1]) else best
-    return best
+    return best[0]
 
 
 def _ladders(asked: Settings, n_labels: int, sq_radius: float) -> list[dict[str, _Ladder]]:

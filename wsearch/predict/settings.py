@@ -23,6 +23,7 @@ class Settings:
     ridge: float | None = None  # The penalty on a local linear fit's slopes
     smoothing: float | None = None  # The share of probability spread evenly over the labels
     optimism: float = 1.0  # Errors on new rows over errors on the rows that `tune` learned from
+    adjusted: bool = False  # Whether the model that `tune` learned takes the place of the above
 
     @classmethod
     def asked(
@@ -56,6 +57,8 @@ class Settings:
         return Settings(self.kernel, degree=self.degree, optimism=self.optimism)
 
     def __str__(self) -> str:
+        if self.adjusted:
+            return "neighbours in a learned space, each adjusted for its differences"
         parts = ["local linear" if self.degree else "Nadaraya-Watson", f"{self.kernel} kernel"]
         parts.append("all rows" if self.k is None else f"k = {self.k}")
         if self.bandwidth is not None:

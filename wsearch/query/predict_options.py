@@ -4,6 +4,7 @@ from typing import Annotated, TypedDict
 
 from wsearch.common.keywords import Keyword
 from wsearch.query.options import Matching, Weighting
+from wsearch.schema.options import Validating
 from wsearch.table.options import Reading
 
 
@@ -14,6 +15,10 @@ class Scoring(TypedDict, total=False):
 
 
 class PredictOptions(Matching, Scoring, total=False):
+    target: Annotated[
+        str | int | None,
+        Keyword("text", "The column to predict, if not the index's. It is not compared.", "COLUMN"),
+    ]
     k: Annotated[
         int | None,
         Keyword("whole", "How many neighbours vote. Ties vote too.", flags=("-k", "--k")),
@@ -26,9 +31,9 @@ class PredictOptions(Matching, Scoring, total=False):
         int | None, Keyword("whole", "0 for a weighted mean, 1 for a local linear fit.")
     ]
     explain: Annotated[
-        bool, Keyword("flag", "List the neighbours that vote, with their influence.")
+        bool, Keyword("flag", "List the neighbours that vote, with influences and adjustments.")
     ]
 
 
-class EvaluateOptions(Weighting, Scoring, Reading, total=False):
+class EvaluateOptions(Weighting, Scoring, Validating, Reading, total=False):
     """What `evaluate` takes."""

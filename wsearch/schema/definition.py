@@ -1,12 +1,37 @@
 """What the user chose for an index. Everything else is worked out from its records."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple
 
+from wsearch.common.names import Names, option
 from wsearch.predict.settings import Settings
 from wsearch.space.catalogue import KINDS
 from wsearch.space.kinds import Kind
 from wsearch.table.spelling import Spelling
+
+
+class Validation(NamedTuple):
+    """Who may vote for whom when stored rows stand in for new ones.
+
+    Settings, tuning, intervals and scores all follow it. Real queries are not bound by it.
+    """
+
+    groups: str | None = None  # A row is predicted only from rows with another value here...
+    time: str | None = None  # ...and only from rows with a lower value here.
+
+    def overridden(self, given: Mapping[str, Any], names: Names) -> "Validation":
+        """With the columns that a caller names."""
+        own = (name for name in self._fields if given.get(name) is not None)
+        return self._replace(**{name: names.find(given[name], option(name)) for name in own})
+
+    @property
+    def tested_on(self) -> str:
+        """The rows that a score under these rules stands for."""
+        parts = [f"new {self.groups}"] * bool(self.groups) + [f"later {self.time}"] * bool(
+            self.time
+        )
+        return " and ".join(parts) or "random rows"
 
 
 @dataclass(frozen=True)
@@ -26,7 +51,9 @@ class Definition:
     day_leads: dict[str, int] = field(default_factory=dict)  # Above 0 where the day came first
     decimal: str | None = None  # As given to `build`, for reading typed values in the same way
     date_format: str | None = None
+    validation: Validation = field(default_factory=Validation)
     settings: Settings | None = None  # From `tune`
+    adjuster: dict[str, Any] | None = None  # The model that it learned, as JSON
     # What `tune` started from, so that `evaluate` can do it again without the test rows
     before_tuning: tuple[float, ...] | None = None
     pinned: tuple[str, ...] = ()
@@ -40,6 +67,11 @@ class Definition:
         """The columns that must stay numbers or dates."""
         kinds = [*self.kinds, *filter(None, [self.target])]
         return {column for kind in kinds if kind.reads != "text" for column in kind.columns}
+
+    def untuned(self) -> "Definition":
+        """As it was before `tune`, but for which weights were pinned."""
+        weights = self.before_tuning or self.weights
+        return replace(self, weights=weights, settings=None, adjuster=None, before_tuning=None)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -60,6 +92,8 @@ class Definition:
             "decimal": self.decimal,
             "date_format": self.date_format,
             "settings": self.settings and asdict(self.settings),
+            "validation": self.validation._asdict(),
+            "adjuster": self.adjuster,
             "before_tuning": self.before_tuning,
             "pinned": self.pinned,
         }
@@ -84,6 +118,8 @@ class Definition:
             decimal=body["decimal"],
             date_format=body["date_format"],
             settings=body["settings"] and Settings(**body["settings"]),
+            validation=Validation(**body["validation"]),
+            adjuster=body["adjuster"],
             before_tuning=body["before_tuning"] and tuple(body["before_tuning"]),
             pinned=tuple(body["pinned"]),
         )

@@ -10,14 +10,13 @@ if TYPE_CHECKING:
     from wsearch.space.weights import Weights
 
 
-class Roles(TypedDict, total=False):
-    """What each column is for."""
+class Comparing(TypedDict, total=False):
+    """What each column is for, but for the target."""
 
     features: Annotated[
         Sequence[str | int] | str | None,
         Keyword("names", "A table's columns to compare. By default, all usable ones.", "A,B"),
     ]
-    target: Annotated[str | int | None, Keyword("text", "A table's column to predict.", "COLUMN")]
     id: Annotated[
         str | int | None, Keyword("text", "A table's column that names its rows.", "COLUMN")
     ]
@@ -41,7 +40,28 @@ class Roles(TypedDict, total=False):
     ]
 
 
-class BuildOptions(Roles, Reading, total=False):
+class Roles(Comparing, total=False):
+    """What each column is for."""
+
+    target: Annotated[str | int | None, Keyword("text", "A table's column to predict.", "COLUMN")]
+
+
+class Validating(TypedDict, total=False):
+    """Which rows may vouch for each other when predictions are checked."""
+
+    groups: Annotated[
+        str | int | None,
+        Keyword(
+            "text", "Check predictions on new values of this column, such as a person.", "COLUMN"
+        ),
+    ]
+    time: Annotated[
+        str | int | None,
+        Keyword("text", "Check predictions from earlier rows only, by this column.", "COLUMN"),
+    ]
+
+
+class BuildOptions(Roles, Validating, Reading, total=False):
     weights: Annotated[
         "Weights",
         Keyword(

@@ -40,6 +40,10 @@ class Target:
         return self.feature.moments.means[0], math.sqrt(self.feature.moments.variance) or 1.0
 
     @property
+    def origin(self) -> float:
+        return self._origin_and_unit[0]
+
+    @property
     def unit(self) -> float:
         return self._origin_and_unit[1]
 
@@ -52,7 +56,9 @@ class Target:
             self.check_size()
             return Outcomes(len(self.labels))
         (origin, unit), moments = self._origin_and_unit, self.feature.moments
-        return Outcomes(0, (moments.low - origin) / unit, (moments.high - origin) / unit)
+        core = moments.strays and moments.strays.core
+        tame = 2 * max(abs(end - origin) for end in core) / unit if core else math.inf
+        return Outcomes(0, (moments.low - origin) / unit, (moments.high - origin) / unit, tame)
 
     def encode(self, cells: Cells) -> Floats:
         """NaN where blank, and negative for a label that the index lacks."""

@@ -72,6 +72,8 @@ def _from_format_1(definition: dict[str, Any]) -> dict[str, Any]:
         "units": {},
         "day_leads": {},
         "spellings": {},
+        "validation": {},
+        "adjuster": None,
     }
 
 

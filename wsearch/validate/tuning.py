@@ -1,24 +1,42 @@
-"""`tune`, in the user's names and units."""
+"""`tune`: learn from the rows, and keep what does better on rows that the learning never saw."""
 
+import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from wsearch.answers.prediction_models import label_keys, source_of, usual_model
 from wsearch.common import limits
-from wsearch.common.arrays import Floats
+from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import as_list
+from wsearch.engines.options import USUAL
+from wsearch.engines.rules import BLANK, Keys, Rules, numbered_groups
+from wsearch.predict.learned.adjuster import Adjuster, BoundAdjuster
+from wsearch.predict.learned.model import AdjustedModel
+from wsearch.predict.local_voters import LocalVoters
 from wsearch.predict.settings import Settings
-from wsearch.predict.voters import Examples, LocalVoters
+from wsearch.predict.voters import Examples
 from wsearch.query.row_filter import EVERYTHING
 from wsearch.rows.local import LocalRows
+from wsearch.answers.prediction_rows import taken, validated
+from wsearch.schema.options import Validating
 from wsearch.space.weights import feature_place
-from wsearch.validate import folds as tuning
-from wsearch.validate.gradient_descent import Problem
+from wsearch.validate import learning
+from wsearch.validate.splits import Split, Ties, splits
+
+Progress = Callable[[int, int], None]  # Steps done, and steps in all
 
 _FEWEST_ROWS = 20
+_MOST_ROWS = 10_000  # To learn from. All rows still vote.
+_MOST_VOTERS = 50_000  # In the held-out check
+_ENOUGH_HELD_OUT = 400  # Small tables use more folds, to get this many.
+_MOST_HELD_OUT = 5000
+_DOUBT = 1.0  # The gain must exceed this many of its standard errors.
 
 
 @dataclass(frozen=True)
@@ -32,12 +50,84 @@ class Tuning:
     after: float
     n_held_out: int
     improved: bool
+    tested_on: str = "random rows"  # Or such as "new person", with `groups`
+
+
+class _Learned(NamedTuple):
+    adjuster: Adjuster
+    weights: tuple[float, ...]
+
+    def as_changes(self, *, adjusted: bool) -> dict[str, Any]:
+        adjuster = self.adjuster.to_json() if adjusted else None
+        settings = Settings(adjusted=adjusted)
+        return {"weights": self.weights, "settings": settings, "adjuster": adjuster}
+
+
+class _Learner:
+    """Learns from any part of some rows. It starts afresh, as earlier tuning has seen them all."""
+
+    def __init__(self, rows: LocalRows, free: Bools, seed: int) -> None:
+        schema, self.rows, self._free, self._seed = rows.schema, rows, free, seed
+        space, target, groups = schema.space, schema.target, schema.definition.validation.groups
+        voters = rows.voters(EVERYTHING, schema.weights[space.owners] > 0)
+        self.usable = np.abs(rows.targets) <= target.outcomes.tame
+        if (blank := rows.encoded[1]) is not None:
+            self.usable &= ~blank[:, schema.weights > 0].all(axis=1)
+        if voters is None or self.usable.sum() < _FEWEST_ROWS:
+            raise InputError(f"Tuning needs at least {_FEWEST_ROWS} rows with a target.")
+        self.ties, self._stored = Ties.of(rows), voters.stored
+        places = np.flatnonzero(schema.weights > 0).tolist()
+        # No new group has a stored group's name, so there is nothing to learn from that.
+        places = [place for place in places if space.names[place] != groups] or places
+        sources, labels = [source_of(schema, place) for place in places], label_keys(schema)
+        nothing = Adjuster([], [], [], labels)
+        self._blank = BoundAdjuster(nothing, sources, labels, target.origin, target.unit)
+
+    @property
+    def n_steps(self) -> int:
+        return 2 * len(learning.labels_to_learn(self._blank.labels, self.rows.targets[self.usable]))
+
+    def learn(self, among: Ints, effort: learning.Effort, on_step: Callable[[], None]) -> _Learned:
+        lesson = self._lesson(among[self.usable[among]])
+        adjuster, own_parts = learning.learn(lesson, self._blank, effort, self._seed, on_step)
+        weights, parts = self.rows.schema.weights.copy(), np.zeros(len(self._free))
+        parts[adjuster.places] = own_parts
+        if self._free.any():
+            weights[self._free] = learning.plain_weights(parts[self._free])
+        return _Learned(adjuster, tuple(weights.tolist()))
+
+    def examples(self, positions: Ints) -> Examples:
+        return self._stored.at_positions(positions)
+
+    def _lesson(self, positions: Ints) -> learning.Lesson:
+        groups, times, copies = self.ties
+        if copies is not None:
+            positions = positions[~pd.Index(copies[positions]).duplicated()]
+        positions = np.sort(np.random.default_rng(self._seed).permutation(positions)[:_MOST_ROWS])
+        rows = self.examples(positions)
+        if groups is None and times is None:
+            return learning.Lesson(rows, None, None)
+        own_groups = None if groups is None else numbered_groups(groups[positions])
+        keys = np.zeros((len(positions), 2), np.int64)
+        rules = Rules.allowing_all(len(positions), 2)
+        if own_groups is not None:
+            own_groups = np.unique(own_groups, return_inverse=True)[1]
+            keys[:, 0] = rules.excluded[:, 0] = own_groups
+        if times is not None:
+            keys[:, 1] = times[positions]
+            rules.high[:, 1] = np.maximum(keys[:, 1], BLANK + 1) - 1
+        return learning.Lesson(rows._replace(rules=rules), Keys.of(keys), own_groups)
 
 
 def retuned(
-    rows: LocalRows, keep: Sequence[str] | str, seed: int, progress: tuning.Progress | None
+    rows: LocalRows,
+    keep: Sequence[str] | str,
+    options: Validating,
+    seed: int,
+    progress: Progress | None,
 ) -> tuple[LocalRows, Tuning]:
     """The rows under the better of the old and the learned settings, and the report."""
+    rows = validated(rows, options)
     schema = rows.schema
     space, target, old = schema.space, schema.target, schema.weights
     # A weight of 0 says to ignore the column, which is as much a decision as pinning it.
@@ -47,38 +137,85 @@ def retuned(
     limits.check(
         "Features to tune", int((old > 0).sum()), limits.TUNED_FEATURES, "Give the others weight 0."
     )
-    everyone = rows.voters(EVERYTHING, old[space.owners] > 0)
-    examples = everyone.examples.usable(old[space.owners]) if everyone else None
-    if examples is None or len(examples.targets) < _FEWEST_ROWS:
-        raise InputError(f"Tuning needs at least {_FEWEST_ROWS} rows with a target.")
+    learner = _Learner(rows, free, seed)
+    folds = splits(learner.ties, learner.usable, _ENOUGH_HELD_OUT, _MOST_HELD_OUT, seed)
+    steps, n_steps = itertools.count(1), (len(folds) + 1) * learner.n_steps + 1
+    report = progress or (lambda done, total: None)
 
-    def voters_of(some: Examples, weights: Floats) -> LocalVoters:
-        return LocalVoters(
-            schema.searcher(schema.points(some.values)), weights > 0, some, target.outcomes
-        )
+    def on_step() -> None:
+        report(next(steps), n_steps)
 
-    # Learning starts from equal weights: earlier learned ones have seen the held-out rows.
-    problem = Problem(np.where(free, 1.0, old), free, space.owners)
-    before = old, schema.definition.settings or Settings()
-    found = tuning.tune(
-        examples, voters_of, problem, before, seed, progress or (lambda done, steps: None)
-    )
-    losses = found.loss_before, found.loss_after
-    errors = losses if target.labels else [math.sqrt(loss) * target.unit for loss in losses]
-    if found.is_better:
+    held_out = np.concatenate([fold.held_out for fold in folds])
+    losses = np.hstack([_held_out_losses(learner, fold, seed, on_step) for fold in folds])
+    is_adjusted = bool(losses[2].mean() < losses[1].mean())
+    before, after = losses[0], losses[1 + is_adjusted]
+    is_better = _is_clear_gain(before - after, learner.ties, held_out)
+    if is_better:
+        learned = learner.learn(np.arange(len(rows)), learning.FULL, on_step)
+        if is_adjusted and not target.labels:
+            seen = rows.redefined(**learned.as_changes(adjusted=True))
+            learned.adjuster.optimism = _optimism(seen, held_out, after)
         untuned = np.where(free, schema.definition.before_tuning or old, old)
         rows = rows.redefined(
-            weights=tuple(found.weights.tolist()),
-            settings=found.settings,
+            **learned.as_changes(adjusted=is_adjusted),
             before_tuning=tuple(untuned.tolist()),
             pinned=tuple(space.names[place] for place in pinned),
         )
+        if not is_adjusted:
+            rows = rows.redefined(settings=usual_model(rows).settings)
+    report(n_steps, n_steps)
+    errors = [float(each.mean()) for each in (before, after)]
+    errors = errors if target.labels else [math.sqrt(each) * target.unit for each in errors]
     return rows, Tuning(
         rows.schema.named_weights,
         rows.schema.definition.settings,
         "log loss" if target.labels else "RMSE",
         errors[0],
         errors[1],
-        found.n_held_out,
-        found.is_better,
+        len(held_out),
+        is_better,
+        schema.definition.validation.tested_on,
     )
+
+
+def _held_out_losses(
+    learner: _Learner, fold: Split, seed: int, on_step: Callable[[], None]
+) -> Floats:
+    """(3, n_held_out): by the old settings, by learned weights alone, and by the adjuster."""
+    rows, learned = learner.rows, learner.learn(fold.training, learning.QUICK, on_step)
+    voters = np.sort(np.random.default_rng(seed).permutation(fold.training)[:_MOST_VOTERS])
+    old, training = rows.schema.definition.settings, taken(rows, voters)
+    # An earlier adjuster has seen the held-out rows, so only its weights can be judged on them.
+    before = training.redefined(settings=old.reopened() if old and old.adjusted else old)
+    ways = [before, training.redefined(**learned.as_changes(adjusted=False))]
+    if len(rows.schema.target.labels) <= learning.MOST_LABELS:
+        ways.append(training.redefined(**learned.as_changes(adjusted=True)))
+    tested, outcomes = learner.examples(fold.held_out), rows.schema.target.outcomes
+    losses = []
+    for way in ways:
+        batch = tested.batch(way.schema.weights[way.schema.space.owners])
+        predicted = usual_model(way).predict(batch, USUAL).fit.predicted
+        losses.append(outcomes.losses(predicted, tested.targets))
+    return np.array([*losses, losses[1]][:3])
+
+
+def _optimism(tuned: LocalRows, held_out: Ints, sq_errors: Floats) -> float:
+    """Intervals are calibrated on rows that the adjuster has seen. Measure what that is worth."""
+    model = usual_model(tuned)
+    assert isinstance(model, AdjustedModel)
+    voters = model.plain.calibration.voters
+    assert isinstance(voters, LocalVoters)
+    rows = voters.stored.at_positions(held_out).refusing_copies()
+    seen = np.abs(model.left_out(rows).predicted[:, 0] - rows.targets)
+    unseen = np.sqrt(sq_errors)[~np.isnan(seen)].sum()
+    return round(max(float(unseen / (np.nansum(seen) + 1e-12)), 1.0), 3)
+
+
+def _is_clear_gain(gains: Floats, ties: Ties, held_out: Ints) -> bool:
+    """The rows of one group rise and fall together, so they count as one."""
+    units = ties.copies if ties.groups is None else ties.groups
+    if units is not None:
+        gains = np.bincount(
+            np.unique(numbered_groups(units[held_out]), return_inverse=True)[1], gains
+        )
+    return bool(gains.mean() > _DOUBT * gains.std() / math.sqrt(len(gains)) + 1e-12)

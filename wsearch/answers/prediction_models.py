@@ -1,0 +1,186 @@
+"""Which model answers each query. Each set of rows, rules and weights gets its own."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from wsearch.common.arrays import Bools, Floats, Ints
+from wsearch.engines.options import EngineOptions
+from wsearch.engines.points import Batch
+from wsearch.predict.calibration import Calibration
+from wsearch.predict.learned.adjuster import Adjuster, BoundAdjuster
+from wsearch.predict.learned.model import AdjustedModel
+from wsearch.predict.learned.terms import Source
+from wsearch.predict.model import Model
+from wsearch.predict.settings import Settings
+from wsearch.query.request import Request
+from wsearch.query.row_filter import EVERYTHING, RowFilter
+from wsearch.rows.interface import Rows
+from wsearch.rows.voting import validation_rules
+from wsearch.schema.schema import Schema
+from wsearch.space.features import CategoryFeature
+
+if TYPE_CHECKING:
+    from wsearch.query.rules import Rule
+
+_MODEL_BYTES = 400_000  # Its calibration
+_SPARSE = 3  # A query that gives no more than one feature in this many is calibrated for itself.
+_FEWEST_BLANKS, _LEAST_BLANK_SHARE = 20, 0.01  # To learn from stored rows what a blank means
+
+
+class Part(NamedTuple):
+    """Queries that one model answers."""
+
+    which: Ints
+    batch: Batch
+    blank: Bools  # (n_queries, n_features): those that have a weight, and no single value
+    plain: Model
+    model: Model | AdjustedModel
+
+
+class _Choice(NamedTuple):
+    row_filter: RowFilter
+    weights: bytes  # For each feature
+    settings: Settings
+    hides: bool  # Whether to calibrate on rows with values blanked out
+
+
+def parts_of(
+    rows: Rows, request: Request, given: Floats, asked: Settings | None, options: EngineOptions
+) -> Iterator[Part]:
+    """`given` has the features' weights before blanks. Only a query itself decides its model."""
+    schema, batch = rows.schema, request.batch
+    space, tuned = schema.space, schema.definition.settings or Settings()
+    places = np.arange(batch.size) if request.idle is None else np.flatnonzero(~request.idle)
+    if not len(places):
+        return
+    shape = batch.size, len(space.names)
+    known = np.broadcast_to(space.by_feature(batch.weights) > 0, shape)
+    blank = (given > 0) & ~known
+    has_range = np.zeros(batch.size, bool)
+    if batch.highs is not None:
+        ranges = space.by_feature(batch.highs != batch.queries) > 0
+        blank, has_range = blank | ranges, ranges.any(axis=1)
+    is_sparse = _SPARSE * known.sum(axis=1) <= (given > 0).sum(axis=1)
+    hides = (blank & ~often_blank(rows)).any(axis=1) & (~is_sparse | has_range)
+    sorts = np.zeros((1, 2))
+    if blank.any():
+        given, sorts = given * (known | ~is_sparse[:, None]), np.column_stack([hides, has_range])
+    keys = Batch(np.empty((len(places), 0)), np.column_stack(_aligned(given, sorts, places)))
+    for some, own in keys.by_weights():
+        weights, (hide, is_range), which = own.weights[0, :-2], own.weights[0, -2:], places[some]
+        is_usual = (weights == schema.weights).all()
+        # Settings that `tune` chose by leave-one-out stay in force when features are left out.
+        stays = not tuned.adjusted and ((weights == schema.weights) | (weights == 0)).all()
+        settings = asked or (tuned if stays else tuned.reopened())
+        choice = _Choice(request.row_filter, weights.tobytes(), settings, bool(hide))
+        if plain := _plain(rows, choice, options):
+            is_adjusted = tuned.adjusted and is_usual and not (asked or is_range)
+            model = _adjusted(rows, choice, plain, options) if is_adjusted else plain
+            taken = batch if len(which) == batch.size else batch.take(which)
+            if (taken.weights == taken.weights[0]).all():
+                taken = taken._replace(weights=taken.weights[:1])
+            yield Part(which, taken, blank[which], plain, model)
+
+
+def usual_model(rows: Rows) -> Model | AdjustedModel:
+    """The model for a query that lacks nothing, under the index's own weights and settings."""
+    weights = rows.schema.weights[None]
+    by_axis = weights[:, rows.schema.space.owners]
+    request = Request(Batch(by_axis, by_axis), EngineOptions())
+    return next(parts_of(rows, request, weights, None, request.engine)).model
+
+
+def _aligned(first: Floats, second: Floats, places: Ints) -> list[Floats]:
+    """Both with one row, or both with a row for each of `places`."""
+    if len(first) == len(second) == 1:
+        return [first, second]
+    return [each[places if len(each) > 1 else places * 0] for each in (first, second)]
+
+
+def often_blank(rows: Rows) -> Bools:
+    counts = np.array([feature.n_blank for feature in rows.schema.space.features])
+    return counts >= max(_FEWEST_BLANKS, _LEAST_BLANK_SHARE * len(rows))
+
+
+def _plain(rows: Rows, choice: _Choice, options: EngineOptions) -> Model | None:
+    schema, row_filter = rows.schema, choice.row_filter
+
+    def calibrate() -> Model | None:
+        by_feature = np.frombuffer(choice.weights)
+        weights = by_feature[schema.space.owners]
+        if not (voters := rows.voters(row_filter, weights > 0)):
+            return None
+        judged = _for_stored_rows(row_filter, validation_rules(rows))
+        judges = voters if judged == row_filter else rows.voters(judged, weights > 0)
+        assert judges is not None
+        calibration = Calibration(
+            judges,
+            schema.space,
+            weights,
+            options._replace(engine="auto") if options.engine == "ivf" else options,
+            (by_feature > 0) & ~often_blank(rows) if choice.hides else None,
+            is_quick=not ((by_feature == schema.weights) | (by_feature == 0)).all(),
+        )
+        return Model(voters, choice.settings, calibration)
+
+    def size(model: Model | None) -> int:
+        """A model keeps its voters alive, and those of a filter are a copy."""
+        return _MODEL_BYTES + (model.voters.n_bytes if model and row_filter != EVERYTHING else 0)
+
+    return rows.cache.get(("model", choice), calibrate, size)
+
+
+def _for_stored_rows(row_filter: RowFilter, more: "tuple[Rule, ...]") -> RowFilter:
+    """With the index's own rules added. Calibration has its own way to leave a row out."""
+    if not (more or row_filter.rules):
+        return row_filter
+    from wsearch.query.rules import NO_RULES
+
+    rules = row_filter.rules or NO_RULES
+    rules = rules._replace(rules=rules.rules + more, leaves_out=False)
+    return replace(row_filter, rules=rules if any(rules) else None)
+
+
+def _adjusted(
+    rows: Rows, choice: _Choice, plain: Model, options: EngineOptions
+) -> AdjustedModel | Model:
+    adjuster = rows.cache.get("adjuster", lambda: _bound(rows.schema), lambda _: _MODEL_BYTES)
+    if not adjuster.is_valid:
+        return plain
+
+    def adjust() -> AdjustedModel:
+        unruled = choice._replace(row_filter=replace(choice.row_filter, rules=None))
+        familiar = _plain(rows, unruled, options) or plain
+        return AdjustedModel(plain, familiar, adjuster, often_blank(rows))
+
+    def size(model: AdjustedModel) -> int:
+        """Each member has the rows on its own axes, and engines for them."""
+        n_axes = sum(len(member.weights) for member in adjuster.learned.members)
+        return _MODEL_BYTES + (
+            24 * n_axes * len(plain.voters) if choice.row_filter != EVERYTHING else 0
+        )
+
+    return rows.cache.get(("adjusted", choice), adjust, size)
+
+
+def _bound(schema: Schema) -> BoundAdjuster:
+    learned = Adjuster.from_json(schema.definition.adjuster or {})
+    sources = [source_of(schema, place) for place in learned.places]
+    return BoundAdjuster(
+        learned, sources, label_keys(schema), schema.target.origin, schema.target.unit
+    )
+
+
+def label_keys(schema: Schema) -> list[str]:
+    feature = schema.target.feature
+    return list(feature.levels) if isinstance(feature, CategoryFeature) else []
+
+
+def source_of(schema: Schema, place: int) -> Source:
+    feature, axes = schema.space.features[place], np.flatnonzero(schema.space.owners == place)
+    if isinstance(feature, CategoryFeature):
+        return Source(place, axes, list(feature.levels))
+    return Source(place, axes[: len(feature.moments.means)])  # Less the axis that marks blanks

@@ -1,0 +1,104 @@
+"""All that `tune` learns beyond the weights. It names no stored row, so rows may come and go."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from wsearch.common.arrays import Bools, Floats
+from wsearch.predict.learned.member import Member, Surface
+from wsearch.predict.learned.terms import Curve, Design, Directions, Levels, Source, Term
+
+_ROWS_AT_ONCE = 2048
+
+
+@dataclass(eq=False)
+class Adjuster:
+    """The prediction is the mean of the members', or for labels of each label's members."""
+
+    places: list[int]  # Each term's feature
+    terms: list[Term]
+    members: list[Member]
+    labels: list[str]  # Those of the target when this was learned
+    optimism: float = 1.0  # Errors on new rows over errors on the rows that it learned from
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(_packed(self))
+
+    @classmethod
+    def from_json(cls, body: dict[str, Any]) -> "Adjuster":
+        adjuster: Adjuster = _unpacked(body)
+        return adjuster
+
+
+@dataclass(eq=False)
+class BoundAdjuster:
+    """An adjuster, and how to read an index's present encoding for it."""
+
+    learned: Adjuster
+    sources: list[Source]  # One for each term
+    labels: list[str]  # In the order of their codes
+    origin: float  # A target in its own units is origin + unit * the encoded one.
+    unit: float
+
+    @property
+    def is_valid(self) -> bool:
+        """Not if rows have since brought a new label, or changed the axes of a feature."""
+        return set(self.labels) == set(self.learned.labels) and all(
+            len(term.centre) == len(source.axes) if isinstance(term, Directions) else True
+            for term, source in zip(self.learned.terms, self.sources, strict=True)
+        )
+
+    def lines(self, values: Floats, filled: Bools) -> list[Floats]:
+        return [
+            term.lines(cells_of(source, values, filled), source)
+            for term, source in zip(self.learned.terms, self.sources, strict=True)
+        ]
+
+    def designs(self, lines: Sequence[Floats]) -> Iterator[Design]:
+        for start in range(0, len(lines[0]), _ROWS_AT_ONCE):
+            yield Design(self.learned.terms, [x[start : start + _ROWS_AT_ONCE] for x in lines])
+
+    def axes(self, lines: Sequence[Floats]) -> list[Floats]:
+        """For each member, the rows in its space."""
+        members = self.learned.members
+        parts = ([each.surface.axes(design) for each in members] for design in self.designs(lines))
+        # Rounded, so that identical rows stay identical whatever the order of a matrix product
+        return [
+            np.vstack(each, dtype=np.float32).astype(float) for each in zip(*parts, strict=True)
+        ]
+
+    def targets(self, label: str | None, encoded: Floats) -> Floats:
+        """In their own units, or as 1 for this label and 0 for the rest."""
+        if label is None:
+            return self.origin + self.unit * encoded
+        return np.equal(encoded, self.labels.index(label)).astype(np.float64)
+
+
+def cells_of(source: Source, values: Floats, filled: Bools) -> Floats:
+    """A feature's coordinates, with NaN where it is blank."""
+    return np.where(filled[:, source.axes[:1]], values[:, source.axes], np.nan)
+
+
+_TYPES = {each.__name__: each for each in (Adjuster, Member, Surface, Curve, Levels, Directions)}
+
+
+def _packed(value: Any) -> Any:
+    """As JSON. An array is its little-endian float64 bytes, which are exact and take one line."""
+    if isinstance(value, np.ndarray):
+        content = base64.b64encode(value.astype("<f8").tobytes()).decode()
+        return {"type": "array", "shape": list(value.shape), "base64": content}
+    if is_dataclass(value):
+        own = {each.name: _packed(getattr(value, each.name)) for each in fields(value)}
+        return {"type": type(value).__name__, **own}
+    return [_packed(each) for each in value] if isinstance(value, list) else value
+
+
+def _unpacked(body: Any) -> Any:
+    if not isinstance(body, dict):
+        return [_unpacked(each) for each in body] if isinstance(body, list) else body
+    if body["type"] == "array":
+        return np.frombuffer(base64.b64decode(body["base64"]), "<f8").reshape(body["shape"])
+    return _TYPES[body["type"]](**{k: _unpacked(v) for k, v in body.items() if k != "type"})

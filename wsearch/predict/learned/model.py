@@ -1,0 +1,226 @@
+"""Prediction by the learned model: neighbours in each member's space, adjusted and averaged."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from wsearch.common.arrays import Bools, Floats, Ints
+from wsearch.engines.options import EngineOptions
+from wsearch.engines.points import Batch, lower_recall
+from wsearch.predict.intervals import Intervals, Trials
+from wsearch.predict.learned.adjuster import BoundAdjuster
+from wsearch.predict.learned.member import NEIGHBOURS, Member
+from wsearch.predict.learned.terms import Levels
+from wsearch.predict.local_fit import Fit, Local, fit_locally
+from wsearch.predict.model import INTERVAL_ROWS, Answer, Evidence, Fetch, Model, bounds_around
+from wsearch.predict.neighbourhood import Neighbourhood
+from wsearch.predict.outcomes import Outcomes
+from wsearch.predict.settings import Settings
+from wsearch.predict.voters import Around, Examples, Voters
+
+_VOTE = Settings(k=NEIGHBOURS, bandwidth=math.sqrt(0.5))  # exp(-D^2)
+_FILLING = Settings(k=12, span=1.0)
+_FAMILIAR = 0.8  # A query is familiar if its nearest row is as near as this share of rows' is.
+
+
+class AdjustedModel:
+    """`plain` is the model of the same voters by the index's own weights.
+
+    `unruled` is that model without the queries' rules. `often_blank` marks the features whose
+    blanks the surface has learned the meaning of.
+    """
+
+    def __init__(
+        self,
+        plain: Model,
+        unruled: Model,
+        adjuster: BoundAdjuster,
+        often_blank: Bools,
+    ) -> None:
+        self.plain, self._unruled, self._adjuster = plain, unruled, adjuster
+        self._members, self._often_blank = adjuster.learned.members, often_blank
+        self.settings = Settings(adjusted=True)
+
+    def _placed(
+        self, voters: Voters, batch: Batch, options: EngineOptions
+    ) -> tuple[list[Floats], list[Batch]]:
+        """The queries' lines, and the queries in each member's space.
+
+        A number that stored rows seldom lack is taken from the rows that are nearest in all else.
+        """
+        adjuster, filled = self._adjuster, np.broadcast_to(batch.weights > 0, batch.queries.shape)
+        lines, terms = adjuster.lines(batch.queries, filled), adjuster.learned.terms
+        unknown = ~filled[:, [source.axes[0] for source in adjuster.sources]]
+        unknown &= ~self._often_blank[adjuster.learned.places]
+        counted = np.ones((1, len(self._members[0].weights)))
+        if unknown.any():
+            is_level = np.array([isinstance(term, Levels) for term in terms])
+            for term, own in enumerate(lines):
+                own[unknown[:, term]] = np.nan
+            self._fill(voters, batch, lines, unknown, options)
+            counted = np.ones((batch.size, counted.shape[1]))
+            counted[:, -1 - len(terms) : -1] = ~(unknown & is_level)
+        return lines, [
+            Batch(axes, member.weights * counted, rules=batch.rules)
+            for member, axes in zip(self._members, adjuster.axes(lines), strict=True)
+        ]
+
+    def _fill(
+        self,
+        voters: Voters,
+        batch: Batch,
+        lines: list[Floats],
+        unknown: Bools,
+        options: EngineOptions,
+    ) -> None:
+        adjuster, some = self._adjuster, np.flatnonzero(unknown.any(axis=1))
+        own = [each[some] for each in lines]
+        owners = next(adjuster.designs([each[:1] for each in own])).line_terms
+        axes = adjuster.axes(own)[0]
+        known = np.column_stack([~unknown[some][:, owners], ~unknown[some], np.zeros(len(some))])
+        partial = Batch(axes, self._members[0].weights * known, rules=batch.take(some).rules)
+        found = axes[:, : len(owners)].copy()
+        space = voters.in_learned_space(adjuster, 0)
+        for (which, hood, _), local in _votes(space, partial, _FILLING, options, gaps=True):
+            masses = (local.influences * hood.counts)[:, None]
+            found[which] += (masses @ hood.gaps[..., : len(owners)])[:, 0]
+        for term in np.unique(owners):
+            lacking = unknown[some, term]
+            lines[term][some[lacking]] = found[lacking][:, owners == term]
+
+    def predict(
+        self, batch: Batch, options: EngineOptions, *, for_intervals: bool = False
+    ) -> Answer:
+        return self._answer(self.plain.voters, batch, options)
+
+    def _answer(self, voters: Voters, batch: Batch, options: EngineOptions) -> Answer:
+        adjuster, outcomes, recall = self._adjuster, voters.outcomes, None
+        fits = []
+        for number, placed in enumerate(self._placed(voters, batch, options)[1]):
+            fits.append(Fit.unanswered(batch.size, 1))
+            space = voters.in_learned_space(adjuster, number)
+            for (which, hood, own), local in _votes(space, placed, _VOTE, options):
+                heights, recall = placed.queries[which, -1], lower_recall(recall, own)
+                fits[-1].put(which, _at_heights(self._members[number], hood, local.fit, heights))
+        fit = Fit(*(np.mean(field, axis=0) for field in zip(*fits, strict=True)))
+        if outcomes.n_labels:
+            predicted = self._probabilities(np.hstack([each.predicted for each in fits]))
+        else:
+            predicted = (fit.predicted - adjuster.origin) / adjuster.unit
+            predicted = predicted.clip(outcomes.low, outcomes.high)
+        fit = fit._replace(predicted=predicted, spread=fit.spread / adjuster.unit)
+        return Answer(fit, predicted.argmax(axis=1), recall)
+
+    def _probabilities(self, by_member: Floats) -> Floats:
+        """Each label against the rest, over the sum. Of two labels only one has members."""
+        labels = self._adjuster.labels
+        owned = np.array([[member.label == label for label in labels] for member in self._members])
+        means: Floats = by_member @ owned / np.maximum(owned.sum(axis=0), 1)
+        means[:, ~owned.any(axis=0)] = 1 - means.sum(axis=1, keepdims=True)
+        probabilities: Floats = means / means.sum(axis=1, keepdims=True)
+        return probabilities
+
+    def left_out(self, rows: Examples) -> Fit:
+        """For stored rows, whose rules refuse their copies. The surface has still seen them."""
+        calibration = self.plain.calibration
+        judges, batch = calibration.voters.keyed_by_hash(), rows.batch(calibration.weights)
+        return self._answer(judges, batch, calibration.options).fit
+
+    @cached_property
+    def _intervals(self) -> Intervals | None:
+        calibration = self.plain.calibration
+        rows = calibration.examples(INTERVAL_ROWS[0], for_learned=True)
+        if not rows.size:
+            return None
+        trials = Trials.answered(
+            self.left_out(rows), calibration.blank_features(rows), rows.targets
+        )
+        return Intervals(trials) if len(trials.targets) else None
+
+    def bounds(
+        self, batch: Batch, answer: Answer, blank: Bools, level: float, options: EngineOptions
+    ) -> Floats:
+        """The surface has seen the rows that calibrate it, and its optimism is known only for
+        queries like them. So an unfamiliar query gets at least the plain model's interval.
+        """
+        optimism = self._adjuster.learned.optimism
+        ends = bounds_around(answer.fit, self._intervals, blank, level, optimism)
+        nearest = self.plain.nearest(batch, options)
+        if len(some := np.flatnonzero(nearest > 1.000001 * self._unruled.usual_gap(_FAMILIAR))):
+            batch = batch.take(some)
+            plain = self.plain.predict(batch, options, for_intervals=True)
+            low, high = self.plain.bounds(batch, plain, blank[some], level, options)
+            ends[:, some] = np.minimum(ends[0, some], low), np.maximum(ends[1, some], high)
+        return ends
+
+    def evidence(self, batch: Batch, options: EngineOptions, fetch: Fetch) -> Iterator[Evidence]:
+        adjuster, voters, space = self._adjuster, self.plain.voters, self.plain.calibration.space
+        lines, placed = self._placed(voters, batch, options)
+        heard = [self._heard(number, each, options) for number, each in enumerate(placed)]
+        if not sum(len(influences) for _, influences in heard):
+            return
+        # A row that several members hear gets one entry.
+        pairs, entries = np.unique(np.concatenate([each for each, _ in heard]), return_inverse=True)
+        queries, positions = np.divmod(pairs, 1 << 32)
+        distinct, rows = np.unique(positions, return_inverse=True)
+        points, filled, targets = fetch(distinct)
+        influences, moves = np.zeros(len(pairs)), np.zeros((len(pairs), len(lines)))
+        theirs, start = adjuster.lines(points.values, filled), 0
+        for member, (_, own) in zip(self._members, heard, strict=True):
+            at, start = entries[start : start + len(own)], start + len(own)
+            influences[at] += own
+            if member.label is None:
+                rises = self._shares(member, lines)[queries[at]]
+                rises -= self._shares(member, theirs)[rows[at]]
+                moved = member.adjustments(adjuster.targets(None, targets[rows[at]]), rises)
+                moves[at] += own[:, None] * moved / adjuster.unit
+        adjustments = np.zeros((len(pairs), len(space.names)))
+        if not voters.outcomes.n_labels:
+            shares = _within_range(queries, influences * targets[rows], moves, voters.outcomes)
+            adjustments[:, adjuster.learned.places] = moves * (shares / influences)[:, None]
+        costs = points.costs(batch.take(queries), rows[:, None])
+        yield Evidence(queries, positions, np.sqrt(sum(costs))[:, 0], influences, adjustments)
+
+    def _heard(self, member: int, placed: Batch, options: EngineOptions) -> tuple[Ints, Floats]:
+        """Each query with each of its voters' positions, in one number, and their influences."""
+        space = self.plain.voters.in_learned_space(self._adjuster, member)
+        pairs, influences = [np.empty(0, np.int64)], [np.empty(0)]
+        for (which, hood, _), local in _votes(space, placed, _VOTE, options, pool=False):
+            is_heard = (local.influences > 1e-14) & (hood.counts > 0)
+            queries, slots = hood.rows_at(is_heard)
+            pairs.append(which[queries] << 32 | space.members(hood.points[is_heard]))
+            influences.append(local.influences[queries, slots] / len(self._members))
+        return np.concatenate(pairs), np.concatenate(influences)
+
+    def _shares(self, member: Member, lines: list[Floats]) -> Floats:
+        return np.vstack([member.surface.parts(each)[1] for each in self._adjuster.designs(lines)])
+
+
+def _votes(
+    voters: Voters, batch: Batch, settings: Settings, options: EngineOptions, **how: bool
+) -> Iterator[tuple[Around, Local]]:
+    for which, hood, recall in voters.around(batch, settings.k or 1, options, **how):
+        which, hood = hood.answered(which)
+        if len(which):
+            local = fit_locally(hood, settings, voters.outcomes, for_intervals=True)
+            yield Around(which, hood, recall), local
+
+
+def _at_heights(member: Member, hood: Neighbourhood, fit: Fit, heights: Floats) -> Fit:
+    """From the vote at height 0 to the member's prediction, in the target's own units."""
+    if member.scale == "logit":
+        sums = np.einsum("qm,qmv->qv", np.exp(-np.minimum(hood.sq_distances, 700)), hood.sums)
+        return fit._replace(predicted=member.probabilities(sums, heights)[:, None])
+    spread = member.moved(fit.spread, heights) if member.scale == "log" else fit.spread
+    return fit._replace(predicted=member.moved(fit.predicted, heights[:, None]), spread=spread)
+
+
+def _within_range(queries: Ints, parts: Floats, moves: Floats, outcomes: Outcomes) -> Floats:
+    """For each entry, the share of its adjustments that keeps the prediction in the stored range."""
+    means, shifts = np.bincount(queries, parts), np.bincount(queries, moves.sum(axis=1))
+    is_outside = (means + shifts < outcomes.low) | (means + shifts > outcomes.high)
+    allowed = (means + shifts).clip(outcomes.low, outcomes.high) - means
+    shares = np.divide(allowed, shifts, out=np.ones(len(means)), where=is_outside & (shifts != 0))
+    return np.asarray(shares[queries])
