@@ -1,7 +1,6 @@
 """Pictures of an evaluation. Needs the `plot` extra."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +48,7 @@ def plot_evaluation(result: Evaluation, path: str | Path) -> None:
     path = Path(path)
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot tell the format of {path}. End its name in .png, .svg or .pdf.")
-    result = replace(
-        result, test=result.test.take(slice(None, None, len(result.test) // _MOST_POINTS + 1))
-    )
+    result = result.thinned(_MOST_POINTS)
     is_number = not result.training.schema.target.labels
     index = Index(result.training)
     kinds = [kind for kind in index.kinds if index.weights[kind.name]]
@@ -82,12 +79,12 @@ def _errors(by_k: Any, by_bandwidth: Any, result: Evaluation, metric: str) -> No
     bandwidths = typical * np.geomspace(0.05, 4, 12)
     by_k.plot(
         ks,
-        [error(index.predict(test, kernel="uniform", k=k)) for k in ks],
+        [error(result.predict({"kernel": "uniform", "k": k})) for k in ks],
         "o-",
         color=_BLUE,
         label="mean of k neighbours",
     )
-    errors = [error(index.predict(test, bandwidth=h, k=4 * KS[-1])) for h in bandwidths]
+    errors = [error(result.predict({"bandwidth": h, "k": 4 * KS[-1]})) for h in bandwidths]
     by_bandwidth.plot(bandwidths, errors, "o-", color=_BLUE, label="Gaussian kernel")
     for panel, name in ((by_k, "k"), (by_bandwidth, "bandwidth")):
         panel.axhline(

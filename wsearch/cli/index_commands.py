@@ -77,7 +77,7 @@ def build(
             else wsearch.build(table, **options)
         )
         if tune:
-            tune_and_report(index, as_list(options.get("weights")), seed=0)
+            tune_and_report(index, as_list(options.get("weights")), seed=0, options={})
         index.save(folder, overwrite=force)
         _describe(index, folder, Format.table)
 

@@ -1,5 +1,9 @@
 """The `predict` command."""
 
+from typing import Annotated
+
+from typer import Option
+
 from wsearch.cli.options import (
     FormatChoice,
     IndexOrTable,
@@ -9,23 +13,27 @@ from wsearch.cli.options import (
     Values,
     Verbose,
 )
-from wsearch.cli.parsing import parse_pairs
-from wsearch.cli.sources import check_not_an_input, opened
+from wsearch.cli.parsing import parse_likes, parse_pairs
+from wsearch.cli.sources import check_not_an_input, is_table, opened
 from wsearch.cli.stderr import batch_progress
 from wsearch.common.errors import InputError
 from wsearch.query.predict_options import PredictOptions
-from wsearch.schema.options import Roles
+from wsearch.schema.options import Comparing, Roles
 
 
 def predict(
     source: IndexOrTable,
     values: Values = None,
     *,
+    like: Annotated[
+        list[str] | None,
+        Option(metavar="ID|NAME=VALUE", help="Predict this stored row from the others."),
+    ] = None,
     input: Input = None,
     output: Output = None,
     format: FormatChoice = None,
     options: PredictOptions,
-    roles: Roles,
+    comparing: Comparing,
     scheduler: Scheduler = None,
     verbose: Verbose = False,
 ) -> None:
@@ -33,22 +41,31 @@ def predict(
 
     \b
     wsearch predict indexes/people age=35 height=172 weight=68 --interval 0.9
+    wsearch predict indexes/people --like 1042 --explain
     wsearch predict indexes/people --input new.csv --output scored.csv
     """
     from wsearch.cli import prediction_table, stdout
 
     asked = parse_pairs(values, "the query")
-    if bool(asked) == bool(input):
-        raise InputError("Give one query: values like age=35, or --input FILE.")
+    if sum(map(bool, (asked, like, input))) != 1:
+        raise InputError("Give one query: values like age=35, or --like ID, or --input FILE.")
+    roles: Roles = {**comparing}
+    if (target := options.get("target")) is not None and is_table(source):
+        roles["target"] = target
     check_not_an_input(output, source, input)
     with (
         opened(source, roles, options, asked, scheduler, verbose) as index,
         batch_progress(input, output) as progress,
     ):
-        if asked:
+        if like:
+            parts = [index.predict(like=parse_likes(like, index.columns), **options)]
+        elif asked:
             parts = [index.predict(asked, **options)]
         else:
             parts = index.predict_in_parts(input, progress=progress, **options)
         stdout.emit(
-            parts, format, output, lambda part: prediction_table.prediction(part, index, asked)
+            parts,
+            format,
+            output,
+            lambda part: prediction_table.prediction(part, index, asked, target),
         )

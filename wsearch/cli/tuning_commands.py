@@ -13,17 +13,19 @@ from wsearch.cli.sources import open_source
 from wsearch.cli.stderr import inert, progress_bar, say
 from wsearch.common.errors import require_extra
 from wsearch.query.predict_options import EvaluateOptions
-from wsearch.schema.options import Roles
+from wsearch.schema.options import Roles, Validating
 
 
 def tune(
     folder: IndexFolder,
+    *,
     keep: Annotated[
         list[str] | None, Option(metavar="FEATURE", help="Leave this weight as it is.")
     ] = None,
     seed: Seed = 0,
+    options: Validating,
 ) -> None:
-    """Learn and store the weights that predict best.
+    """Learn and store the weights and adjustments that predict best.
 
     \b
     wsearch tune indexes/people --keep height > weights.json
@@ -31,17 +33,19 @@ def tune(
     from wsearch.cli.stdout import show_text, writes_unicode
 
     with wsearch.edit(folder) as index:
-        tune_and_report(index, split_names(keep or []), seed)
+        tune_and_report(index, split_names(keep or []), seed, options)
     show_text(inert(json.dumps(index.weights, ensure_ascii=not writes_unicode())))
 
 
-def tune_and_report(index: Any, keep: list[str], seed: int) -> None:
+def tune_and_report(index: Any, keep: list[str], seed: int, options: Validating) -> None:
     from wsearch.cli.terminal import rounded
+    from wsearch.schema.definition import Validation
 
     with progress_bar("Tuning") as update:
-        result = index.tune(keep=keep, seed=seed, progress=update)
+        result = index.tune(keep=keep, seed=seed, progress=update, **options)
+    kind = "" if result.tested_on == Validation().tested_on else f" ({result.tested_on})"
     say(
-        f"{result.metric} on {result.n_held_out:,} rows that tuning never saw: "
+        f"{result.metric} on {result.n_held_out:,} rows that tuning never saw{kind}: "
         f"{rounded(result.before)} before, {rounded(result.after)} after."
     )
     say(
@@ -79,11 +83,28 @@ def evaluate(
     with progress_bar("Evaluating") as update:
         result = index.evaluate(input, seed=seed, progress=update, **options)
         scores = result.scores
-    origin = f"of {input}" if input else "held out from search and tuning"
-    say(f"On {len(result.test):,} rows {origin}:")
-    emit([scores.reset_index()], format)
+    if input:
+        say(f"On {len(result.test):,} rows of {result.tested_on}:")
+    else:
+        say(f"On {len(result.test):,} rows held out from search and tuning ({result.tested_on}):")
+    emit([scores.reset_index()], format, show=lambda _: _blocks(result))
     if plot:
         from wsearch.plot import plot_evaluation
 
         plot_evaluation(result, plot)
         say(f"Wrote {plot}.")
+
+
+def _blocks(result: Any) -> str:
+    """A table of scores for each kind of test rows."""
+    from wsearch.cli.terminal import plain, rounded
+
+    def table(scores: Any) -> str:
+        own = scores[scores["tested_on"] == scores["tested_on"].iloc[0]].drop(columns="tested_on")
+        return plain(own.map(lambda score: float(rounded(score))).reset_index())
+
+    others = (
+        f"On {len(each.test):,} rows of {inert(each.tested_on)}:\n{table(each.scores)}"
+        for each in result.others
+    )
+    return "\n\n".join([table(result.scores), *others])

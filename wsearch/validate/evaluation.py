@@ -1,6 +1,6 @@
 """`evaluate`: predictions scored on rows that they were not made from, beside two baselines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -111,6 +111,18 @@ class Evaluation:
         if "_prediction" in predictions:
             winners = target.encode(Table(predictions["_prediction"].to_frame(target.name)))
         return label_scores(probabilities, winners, self.actual)
+
+    def thinned(self, most: int) -> "Evaluation":
+        """On at most so many of the test rows."""
+        if (step := len(self.test) // most + 1) == 1:
+            return self
+        folds = (_Fold(rows, places[places % step == 0] // step) for rows, places in self.folds)
+        return replace(
+            self,
+            test=self.test.take(slice(None, None, step)),
+            own_positions=None if self.own_positions is None else self.own_positions[::step],
+            folds=tuple(folds),
+        )
 
     def __repr__(self) -> str:
         return f"On {len(self.test):,} held-out rows:\n{self.scores.to_string()}"
