@@ -43,8 +43,8 @@ def learn_distance(
     ridge: Ridge,
     n_searches: int,
     rng: np.random.Generator,
-) -> tuple[Floats, Floats]:
-    """A weight for each of `axes`, and the dials."""
+) -> tuple[Floats, Floats, Floats]:
+    """A weight for each of `axes`, the dials, and the first rows' errors. The rest are NaN."""
     n_rows, targets = len(axes), problem.targets.astype(np.float32)
     shared, spreads, first = _start(design, axes)
     roots, pulls = ridge.leaving_out(problem.groups)
@@ -53,8 +53,10 @@ def learn_distance(
     stored, asked = axes / spreads, np.column_stack([axes[:, :-1], own]) / spreads
     logs, dials = first.copy(), np.array(_FIRST_DIALS)
     momentum, power = np.zeros(len(logs) + 3), np.zeros(len(logs) + 3)
+    last_errors = np.full(n_rows, np.nan)
     for search in range(n_searches):
-        rows = rng.permutation(n_rows)[:_ROWS_A_SEARCH]
+        order = rng.permutation(n_rows) if search + 1 < n_searches else np.arange(n_rows)
+        rows = order[:_ROWS_A_SEARCH]
         found = problem.search(stored, asked[rows], rows, np.exp(logs[shared]))
         rows, found = rows[found[:, 0] >= 0], found[found[:, 0] >= 0]
         if not len(rows):
@@ -73,7 +75,7 @@ def learn_distance(
             predicted, by_sq, by_dials = vote_with_slopes(
                 problem, dials, sq_distances, theirs[some], heights[some], own[rows[some]]
             )
-            errors = predicted - targets[rows[some]]
+            last_errors[rows[some]] = errors = predicted - targets[rows[some]]
             errors /= len(errors) if problem.scale == "logit" else errors @ errors + 1e-20
             by_logs = np.bincount(shared, weights * ((errors[:, None] * by_sq).ravel() @ gaps))
             drift = logs - first
@@ -88,7 +90,7 @@ def learn_distance(
             logs -= move[:-3]
             dials -= move[-3:] * _DIAL_RATES
             dials[0] = min(max(dials[0], 0), _MOST_TRUST)
-    return np.exp(logs[shared]) / spreads**2, dials
+    return np.exp(logs[shared]) / spreads**2, dials, last_errors
 
 
 def _start(design: Design, axes: Floats) -> tuple[Ints, Floats, Floats]:

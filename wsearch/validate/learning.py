@@ -30,11 +30,11 @@ class Effort(NamedTuple):
 
 
 FULL = Effort(24, 6, 6)
-QUICK = Effort(12, 3, 1)  # For the held-out check, which therefore errs on the low side
+QUICK = Effort(15, 3, 2)  # For the held-out check, which therefore errs on the low side
 
 
 class Lesson(NamedTuple):
-    """Rows to learn from, with the keys that their rules refer to."""
+    """Rows to learn from, in random order, with the keys that their rules refer to."""
 
     rows: Examples
     keys: Keys | None
@@ -43,14 +43,17 @@ class Lesson(NamedTuple):
 
 def learn(
     lesson: Lesson, blank: BoundAdjuster, effort: Effort, seed: int, on_step: Callable[[], None]
-) -> tuple[Adjuster, Floats]:
-    """The adjuster, and each term's part of its D^2. `blank` says only how to read the rows."""
+) -> tuple[Adjuster, Floats, Floats]:
+    """The adjuster, each term's part of its D^2, and some rows' errors when left out.
+
+    `blank` says only how to read the rows.
+    """
     rows, rng = lesson.rows, np.random.default_rng(seed)
     terms = _fitted_terms(blank.sources, rows, effort.n_waves)
     learned = Adjuster([source.place for source in blank.sources], terms, [], blank.labels)
     bound = BoundAdjuster(learned, blank.sources, blank.labels, blank.origin, blank.unit)
     design, parts = Design(terms, bound.lines(rows.values, rows.filled)), np.zeros(len(terms))
-    repeats = 1.0
+    repeats, errors = 1.0, np.zeros(rows.size)
     if lesson.groups is not None:
         repeats = min(rows.size / (lesson.groups.max() + 1), _MOST_REPEATS)
     for label in labels_to_learn(blank.labels, rows.targets):
@@ -67,14 +70,15 @@ def learn(
             problem = Problem(
                 scale, unit if scale == "log" else 1.0, sized, lesson.groups, _search(lesson)
             )
-            weights, (trust, prior, gain) = learn_distance(
+            weights, (trust, prior, gain), own_errors = learn_distance(
                 problem, design, axes, ridge, effort.n_searches, rng
             )
             dials = float(trust * unit), float(np.exp(prior) / 4), float(np.exp(gain))
             learned.members.append(Member(scale, label, surface, weights, *dials))
             parts += _parts(learned.members[-1], design, axes)
+            errors += own_errors * (targets.mean() if scale == "log" else unit)
             on_step()
-    return learned, parts
+    return learned, parts, np.abs(errors)
 
 
 def labels_to_learn(labels: list[str], targets: Floats) -> list[str | None]:

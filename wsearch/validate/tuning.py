@@ -36,6 +36,7 @@ _MOST_ROWS = 10_000  # To learn from. All rows still vote.
 _MOST_VOTERS = 50_000  # In the held-out check
 _ENOUGH_HELD_OUT = 400  # Small tables use more folds, to get this many.
 _MOST_HELD_OUT = 5000
+_REAL_ADVANTAGE = 0.8  # The rest is a closer fit to the same rows. See `benchmark accuracy`.
 _DOUBT = 1.0  # The gain must exceed this many of its standard errors.
 
 
@@ -56,6 +57,7 @@ class Tuning:
 class _Learned(NamedTuple):
     adjuster: Adjuster
     weights: tuple[float, ...]
+    errors: Floats  # For each stored row, when left out while learning, or NaN
 
     def as_changes(self, *, adjusted: bool) -> dict[str, Any]:
         adjuster = self.adjuster.to_json() if adjusted else None
@@ -76,6 +78,9 @@ class _Learner:
         if voters is None or self.usable.sum() < _FEWEST_ROWS:
             raise InputError(f"Tuning needs at least {_FEWEST_ROWS} rows with a target.")
         self.ties, self._stored = Ties.of(rows), voters.stored
+        self._order = np.random.default_rng([seed, 1]).permutation(np.flatnonzero(self.usable))
+        if (copies := self.ties.copies) is not None:
+            self._order = self._order[~pd.Index(copies[self._order]).duplicated()]
         places = np.flatnonzero(schema.weights > 0).tolist()
         # No new group has a stored group's name, so there is nothing to learn from that.
         places = [place for place in places if space.names[place] != groups] or places
@@ -88,22 +93,22 @@ class _Learner:
         return 2 * len(learning.labels_to_learn(self._blank.labels, self.rows.targets[self.usable]))
 
     def learn(self, among: Ints, effort: learning.Effort, on_step: Callable[[], None]) -> _Learned:
-        lesson = self._lesson(among[self.usable[among]])
-        adjuster, own_parts = learning.learn(lesson, self._blank, effort, self._seed, on_step)
+        positions = self._order[np.isin(self._order, among)][:_MOST_ROWS]
+        errors, lesson = np.full(len(self.rows), np.nan), self._lesson(positions)
+        adjuster, own_parts, errors[positions] = learning.learn(
+            lesson, self._blank, effort, self._seed, on_step
+        )
         weights, parts = self.rows.schema.weights.copy(), np.zeros(len(self._free))
         parts[adjuster.places] = own_parts
         if self._free.any():
             weights[self._free] = learning.plain_weights(parts[self._free])
-        return _Learned(adjuster, tuple(weights.tolist()))
+        return _Learned(adjuster, tuple(weights.tolist()), errors)
 
     def examples(self, positions: Ints) -> Examples:
         return self._stored.at_positions(positions)
 
     def _lesson(self, positions: Ints) -> learning.Lesson:
-        groups, times, copies = self.ties
-        if copies is not None:
-            positions = positions[~pd.Index(copies[positions]).duplicated()]
-        positions = np.sort(np.random.default_rng(self._seed).permutation(positions)[:_MOST_ROWS])
+        groups, times, _ = self.ties
         rows = self.examples(positions)
         if groups is None and times is None:
             return learning.Lesson(rows, None, None)
@@ -146,15 +151,23 @@ def retuned(
         report(next(steps), n_steps)
 
     held_out = np.concatenate([fold.held_out for fold in folds])
-    losses = np.hstack([_held_out_losses(learner, fold, seed, on_step) for fold in folds])
-    is_adjusted = bool(losses[2].mean() < losses[1].mean())
+    checks = [learner.learn(fold.training, learning.QUICK, on_step) for fold in folds]
+    losses = np.hstack([_held_out_losses(learner, *each) for each in zip(folds, checks, strict=True)])
+
+    def beats(way: int, other: int) -> bool:
+        return _is_clear_gain(losses[other] - losses[way], learner.ties, held_out)
+
+    is_adjusted = len(losses) == 3 and beats(2, 0) and not beats(1, 2)
     before, after = losses[0], losses[1 + is_adjusted]
-    is_better = _is_clear_gain(before - after, learner.ties, held_out)
+    is_better = is_adjusted or beats(1, 0)
+    if not is_better:
+        after = min(losses[1:], key=np.mean)
     if is_better:
         learned = learner.learn(np.arange(len(rows)), learning.FULL, on_step)
         if is_adjusted and not target.labels:
             seen = rows.redefined(**learned.as_changes(adjusted=True))
-            learned.adjuster.optimism = _optimism(seen, held_out, after)
+            optimism = _optimism(seen, held_out, after) * _advantage(learned, checks)
+            learned.adjuster.optimism = round(max(optimism, 1.0), 3)
         untuned = np.where(free, schema.definition.before_tuning or old, old)
         rows = rows.redefined(
             **learned.as_changes(adjusted=is_adjusted),
@@ -178,12 +191,9 @@ def retuned(
     )
 
 
-def _held_out_losses(
-    learner: _Learner, fold: Split, seed: int, on_step: Callable[[], None]
-) -> Floats:
-    """(3, n_held_out): by the old settings, by learned weights alone, and by the adjuster."""
-    rows, learned = learner.rows, learner.learn(fold.training, learning.QUICK, on_step)
-    voters = np.sort(np.random.default_rng(seed).permutation(fold.training)[:_MOST_VOTERS])
+def _held_out_losses(learner: _Learner, fold: Split, learned: _Learned) -> Floats:
+    """A row each for the old settings, the learned weights alone, and the adjuster if it is whole."""
+    rows, voters = learner.rows, fold.training[:: len(fold.training) // _MOST_VOTERS + 1]
     old, training = rows.schema.definition.settings, taken(rows, voters)
     # An earlier adjuster has seen the held-out rows, so only its weights can be judged on them.
     before = training.redefined(settings=old.reopened() if old and old.adjusted else old)
@@ -196,7 +206,7 @@ def _held_out_losses(
         batch = tested.batch(way.schema.weights[way.schema.space.owners])
         predicted = usual_model(way).predict(batch, USUAL).fit.predicted
         losses.append(outcomes.losses(predicted, tested.targets))
-    return np.array([*losses, losses[1]][:3])
+    return np.array(losses)
 
 
 def _optimism(tuned: LocalRows, held_out: Ints, sq_errors: Floats) -> float:
@@ -208,7 +218,15 @@ def _optimism(tuned: LocalRows, held_out: Ints, sq_errors: Floats) -> float:
     rows = voters.stored.at_positions(held_out).refusing_copies()
     seen = np.abs(model.left_out(rows).predicted[:, 0] - rows.targets)
     unseen = np.sqrt(sq_errors)[~np.isnan(seen)].sum()
-    return round(max(float(unseen / (np.nansum(seen) + 1e-12)), 1.0), 3)
+    return float(unseen / (np.nansum(seen) + 1e-12))
+
+
+def _advantage(final: _Learned, checks: list[_Learned]) -> float:
+    """The final errors over those of the quicker fits on fewer rows, on the rows that both left out."""
+    own, others = np.tile(final.errors, len(checks)), np.concatenate([c.errors for c in checks])
+    both = ~np.isnan(own + others)
+    ratio = (own[both].sum() + 1e-12) / (others[both].sum() + 1e-12)
+    return float(min(ratio, 1.0) ** _REAL_ADVANTAGE)
 
 
 def _is_clear_gain(gains: Floats, ties: Ties, held_out: Ints) -> bool:
