@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,7 @@ def parts_of(
     shape = batch.size, len(space.names)
     known = np.broadcast_to(space.by_feature(batch.weights) > 0, shape)
     blank = (given > 0) & ~known
-    has_range = np.zeros(batch.size, bool)
+    has_range: Any = np.zeros(batch.size, bool)
     if batch.highs is not None:
         ranges = space.by_feature(batch.highs != batch.queries) > 0
         blank, has_range = blank | ranges, ranges.any(axis=1)

@@ -20,10 +20,10 @@ from wsearch.common.notices import notice_logger
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.planner import SMALL_BATCH
 from wsearch.engines.points import lower_recall
+from wsearch.predict.examples import excluding
 from wsearch.predict.model import Answer, Evidence
 from wsearch.predict.selection import KS
 from wsearch.predict.settings import Settings
-from wsearch.predict.voters import excluding
 from wsearch.query.cells import Queries
 from wsearch.query.predict_options import PredictOptions
 from wsearch.query.request import Request, read_request

@@ -1,6 +1,6 @@
 """The `predict` command."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Option
 
@@ -49,7 +49,7 @@ def predict(
     asked = parse_pairs(values, "the query")
     if sum(map(bool, (asked, like, input))) != 1:
         raise InputError("Give one query: values like age=35, or --like ID, or --input FILE.")
-    roles: Roles = {**comparing}
+    roles = cast(Roles, comparing)
     if (target := options.get("target")) is not None and is_table(source):
         roles["target"] = target
     check_not_an_input(output, source, input)

@@ -11,10 +11,10 @@ from wsearch.common.arrays import Bools, Floats, Hashes, Ints
 from wsearch.distributed.cluster import Shards
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, lower_recall
-from wsearch.predict.local_voters import LocalVoters
+from wsearch.predict.examples import Examples, sampled_ranks
 from wsearch.predict.neighbourhood import Neighbourhood
 from wsearch.predict.outcomes import Outcomes
-from wsearch.predict.voters import Around, Examples, sampled_ranks
+from wsearch.predict.voters import Around, LocalVoters
 from wsearch.query.row_filter import RowFilter
 from wsearch.rows.local import LocalRows
 

@@ -225,7 +225,7 @@ class Index(Jobs):
         return predict_stored(rows, rows.positions_of(like), options)
 
     def _with_target(self, rows: LocalRows, name: str) -> LocalRows:
-        from wsearch.answers.prediction_rows import with_target
+        from wsearch.answers.prediction_target import with_target
 
         schema = with_target(rows.schema, name, lambda function: [function(rows.table)])
         return LocalRows(schema, rows.table, rows.row_labels)

@@ -9,8 +9,9 @@ import numpy as np
 
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.options import EngineOptions
+from wsearch.predict.examples import Examples
 from wsearch.predict.neighbourhood import Neighbourhood
-from wsearch.predict.voters import Examples, Voters
+from wsearch.predict.voters import Voters
 from wsearch.space.space import Space
 
 _ROWS_TO_FIND_COPIES = 1500
@@ -59,7 +60,7 @@ class Calibration:
         return np.asarray((draws <= rates[:, None]) & self.hidden)
 
     def blank_features(self, rows: Examples) -> Bools:
-        return np.equal(self.space.by_feature(rows.filled), 0)
+        return np.equal(self.space.by_feature(rows.filled.astype(np.float64)), 0)
 
     def around(
         self, rows: Examples, k: int, *, planes: bool = False

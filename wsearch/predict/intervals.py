@@ -148,7 +148,8 @@ def _quantile(scores: Floats, level: float) -> float:
 
 def _fit_powers(signs: Floats, errors: Floats) -> Floats:
     """Gamma regression with a log link, pulled toward "in proportion to the spread"."""
-    powers = prior = np.eye(signs.shape[1])[0]
+    prior: Floats = np.eye(signs.shape[1])[0]
+    powers = prior
     pull = np.diag(np.where(np.arange(len(prior)) < _N_SIGNS, _PULL / len(errors), _BLANK_PULL))
     for _ in range(12):
         ratios = errors / np.exp(signs @ powers)

@@ -11,12 +11,13 @@ from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, Points, lower_recall
 from wsearch.predict.calibration import Calibration
+from wsearch.predict.examples import Examples
 from wsearch.predict.intervals import Intervals, Trials
 from wsearch.predict.local_fit import Fit, Local, fit_locally, smoothed, variances
 from wsearch.predict.neighbourhood import Neighbourhood
 from wsearch.predict.selection import KS, LeaveOneOut, choose, is_open
 from wsearch.predict.settings import Settings
-from wsearch.predict.voters import Around, Examples, Voters
+from wsearch.predict.voters import Around, Voters
 
 # Rows to calibrate on: usually, and when quick. 3,000 put the coverage within a point of its level.
 _SETTING_ROWS = 1500, 300
@@ -251,7 +252,7 @@ def bounds_around(
     fit: Fit, intervals: Intervals | None, blank: Bools, level: float, optimism: float
 ) -> Floats:
     half_widths = intervals.half_widths(fit, blank, level) * optimism if intervals else np.inf
-    return fit.predicted[:, 0] + np.array([[-1.0], [1.0]]) * half_widths
+    return np.array([fit.predicted[:, 0] - half_widths, fit.predicted[:, 0] + half_widths])
 
 
 def _winners(probabilities: Floats, hood: Neighbourhood) -> Ints:

@@ -61,7 +61,7 @@ class Neighbourhood(NamedTuple):
         """With the gaps weighted, and turned so that they have no more axes than points."""
         gaps = self.gaps * np.sqrt(weights)[:, None]
         if may_turn and gaps.shape[2] > 2 * gaps.shape[1]:
-            gaps = np.linalg.qr(gaps.swapaxes(1, 2), mode="r").swapaxes(1, 2)
+            gaps = np.asarray(np.linalg.qr(gaps.swapaxes(1, 2), mode="r")).swapaxes(1, 2)
         return self._replace(gaps=gaps)
 
     def without(self, own_outcomes: Floats, votes: Bools) -> "Neighbourhood":

@@ -35,4 +35,4 @@ class Outcomes(NamedTuple):
         if not self.n_labels:
             return np.square(predicted[:, 0] - targets)
         right = predicted[np.arange(len(targets)), targets.astype(np.int64)]
-        return -np.log(np.maximum(right, 1e-15))
+        return -np.log(np.clip(right, 1e-15, 1))

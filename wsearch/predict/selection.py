@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from wsearch.predict.examples import Examples
 from wsearch.predict.local_fit import fit_locally, sq_radii
 from wsearch.predict.neighbourhood import Neighbourhood
 from wsearch.predict.outcomes import Outcomes
 from wsearch.predict.settings import Settings
-from wsearch.predict.voters import Examples
 
 KS = (1, 2, 3, 5, 8, 12, 20, 32, 50, 80, 128)
 SPANS = (0.12, 0.17, 0.24, 0.33, 0.45, 0.6, 0.85, 1.3, 2.5)

@@ -8,7 +8,7 @@ import pandas as pd
 from wsearch.common.notices import notice_logger
 from wsearch.rows.local import LocalRows
 from wsearch.schema import ids
-from wsearch.schema.definition import Definition
+from wsearch.schema.definition import Definition, Validation
 from wsearch.schema.options import BuildOptions
 from wsearch.schema.roles import assign_roles
 from wsearch.schema.schema import Schema
@@ -39,8 +39,13 @@ def built_rows(table: Source, options: BuildOptions) -> LocalRows:
         logger.warning("Ids are row numbers from 0, not the DataFrame's labels.")
     labels = records.index if source.separator is None else None  # A file's are line numbers.
     schema = rows.schema.weighted(options.get("weights"))
+    rows = LocalRows(schema, rows.table, labels)
+    if any(options.get(name) is not None for name in Validation._fields):
+        from wsearch.rows.voting import validated
+
+        rows = validated(rows, options)
     report_choices(schema, options)
-    return LocalRows(schema, rows.table, labels)
+    return rows
 
 
 def loaded_rows(folder: "Folder") -> "tuple[LocalRows, Saved]":

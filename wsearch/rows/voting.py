@@ -8,8 +8,10 @@ import pandas as pd
 
 from wsearch.common.arrays import Bools, Ints
 from wsearch.engines.rules import Rules
-from wsearch.predict.local_voters import LocalVoters, StoredRows
+from wsearch.predict.examples import StoredRows
+from wsearch.predict.voters import LocalVoters
 from wsearch.query.row_filter import RowFilter
+from wsearch.schema.options import Validating
 from wsearch.table.cells import Table
 
 if TYPE_CHECKING:
@@ -70,3 +72,12 @@ def validation_rules(rows: "Rows") -> tuple["Rule", ...]:
         return asked.rule_set(cells, leaves_out=False).rules
 
     return rows.cache.get("validation rules", read, len)
+
+
+def validated(rows: "LocalRows", options: Validating) -> "LocalRows":
+    """With the groups and time that a caller gives, if any."""
+    old = rows.schema.definition.validation
+    if (new := old.overridden(options, rows.schema.empty.names)) != old:
+        rows = rows.redefined(validation=new)
+        validation_rules(rows)  # Refuses a time that has no order
+    return rows

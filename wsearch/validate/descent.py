@@ -130,7 +130,7 @@ def vote_with_slopes(
         by_trust = own - rate * (masses * heights * bends).sum(axis=1)
         by_dials = np.column_stack([by_trust, -rate * step * prior, gain * step])
         by_sq = rate[:, None] * (step[:, None] * masses - errors)
-        return sigmoid(trust * own + gain * step), by_sq, by_dials  # type: ignore[arg-type]
+        return sigmoid(trust * own + gain * step), by_sq, by_dials
     # The floor keeps float32 from its slow, tiny numbers.
     influences = np.exp(np.maximum(sq_distances.min(axis=1, keepdims=True) - sq_distances, -40))
     influences /= influences.sum(axis=1, keepdims=True)

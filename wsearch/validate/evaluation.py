@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from wsearch.answers.prediction_rows import validated
 from wsearch.answers.predictions import predict
 from wsearch.common.arrays import Floats, Ints
 from wsearch.common.errors import InputError
@@ -18,6 +17,7 @@ from wsearch.query.predict_options import EvaluateOptions, PredictOptions
 from wsearch.query.row_filter import EVERYTHING
 from wsearch.rows.building import fitted_rows
 from wsearch.rows.local import LocalRows
+from wsearch.rows.voting import validated
 from wsearch.schema.definition import Validation
 from wsearch.table.cells import Table
 from wsearch.table.read import Source, read_table

@@ -9,11 +9,11 @@ from wsearch.common.arrays import Floats, Ints
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch
 from wsearch.engines.rules import Keys
+from wsearch.predict.examples import Examples
 from wsearch.predict.learned.adjuster import Adjuster, BoundAdjuster, cells_of
 from wsearch.predict.learned.member import NEIGHBOURS, Member
 from wsearch.predict.learned.terms import Curve, Design, Directions, Levels, Source, Term
-from wsearch.predict.local_voters import searcher_of
-from wsearch.predict.voters import Examples
+from wsearch.predict.voters import searcher_of
 from wsearch.validate.descent import Problem, learn_distance
 from wsearch.validate.regression import MOST_COLUMNS, Response, fit_curves, fit_pairs
 
@@ -30,7 +30,7 @@ class Effort(NamedTuple):
 
 
 FULL = Effort(24, 6, 6)
-QUICK = Effort(15, 3, 2)  # For the held-out check, which therefore errs on the low side
+QUICK = Effort(12, 3, 1)  # For the held-out check, which therefore errs on the low side
 
 
 class Lesson(NamedTuple):

@@ -31,6 +31,9 @@ class Response(NamedTuple):
 class Ridge:
     """A fit, with `variances` as each block's prior variance. `start` is an earlier one."""
 
+    fitted: Floats
+    noise: float
+
     def __init__(
         self,
         blocks: Blocks,

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,16 +16,17 @@ from wsearch.common.errors import InputError
 from wsearch.common.names import as_list
 from wsearch.engines.options import USUAL
 from wsearch.engines.rules import BLANK, Keys, Rules, numbered_groups
+from wsearch.predict.examples import Examples
 from wsearch.predict.learned.adjuster import Adjuster, BoundAdjuster
 from wsearch.predict.learned.model import AdjustedModel
-from wsearch.predict.local_voters import LocalVoters
 from wsearch.predict.settings import Settings
-from wsearch.predict.voters import Examples
+from wsearch.predict.voters import LocalVoters
 from wsearch.query.row_filter import EVERYTHING
 from wsearch.rows.local import LocalRows
-from wsearch.answers.prediction_rows import taken, validated
+from wsearch.rows.voting import validated
 from wsearch.schema.options import Validating
 from wsearch.space.weights import feature_place
+from wsearch.table.cells import Table
 from wsearch.validate import learning
 from wsearch.validate.splits import Split, Ties, splits
 
@@ -112,16 +113,14 @@ class _Learner:
         rows = self.examples(positions)
         if groups is None and times is None:
             return learning.Lesson(rows, None, None)
-        own_groups = None if groups is None else numbered_groups(groups[positions])
-        keys = np.zeros((len(positions), 2), np.int64)
-        rules = Rules.allowing_all(len(positions), 2)
-        if own_groups is not None:
-            own_groups = np.unique(own_groups, return_inverse=True)[1]
-            keys[:, 0] = rules.excluded[:, 0] = own_groups
+        rules, keys, numbers = Rules.allowing_all(len(positions), 0), [], None
+        if groups is not None:
+            numbers = np.unique(numbered_groups(groups[positions]), return_inverse=True)[1]
+            rules, keys = rules.with_key(excluded=numbers), [numbers]
         if times is not None:
-            keys[:, 1] = times[positions]
-            rules.high[:, 1] = np.maximum(keys[:, 1], BLANK + 1) - 1
-        return learning.Lesson(rows._replace(rules=rules), Keys.of(keys), own_groups)
+            rules = rules.with_key(high=np.maximum(times[positions], BLANK + 1) - 1)
+            keys.append(times[positions])
+        return learning.Lesson(rows._replace(rules=rules), Keys.of(np.column_stack(keys)), numbers)
 
 
 def retuned(
@@ -152,10 +151,15 @@ def retuned(
 
     held_out = np.concatenate([fold.held_out for fold in folds])
     checks = [learner.learn(fold.training, learning.QUICK, on_step) for fold in folds]
-    losses = np.hstack([_held_out_losses(learner, *each) for each in zip(folds, checks, strict=True)])
+    losses = np.hstack(
+        [_held_out_losses(learner, *each) for each in zip(folds, checks, strict=True)]
+    )
 
     def beats(way: int, other: int) -> bool:
-        return _is_clear_gain(losses[other] - losses[way], learner.ties, held_out)
+        """A few large errors can hide a steady gain, which their square roots then show."""
+        gains = (losses[other] ** power - losses[way] ** power for power in (1, 0.5))
+        is_clear = any(_is_clear_gain(each, learner.ties, held_out) for each in gains)
+        return is_clear and bool(losses[way].mean() < losses[other].mean())
 
     is_adjusted = len(losses) == 3 and beats(2, 0) and not beats(1, 2)
     before, after = losses[0], losses[1 + is_adjusted]
@@ -194,7 +198,8 @@ def retuned(
 def _held_out_losses(learner: _Learner, fold: Split, learned: _Learned) -> Floats:
     """A row each for the old settings, the learned weights alone, and the adjuster if it is whole."""
     rows, voters = learner.rows, fold.training[:: len(fold.training) // _MOST_VOTERS + 1]
-    old, training = rows.schema.definition.settings, taken(rows, voters)
+    old, table = rows.schema.definition.settings, rows.table.frame.iloc[voters]
+    training = LocalRows(rows.schema, Table(table.reset_index(drop=True)))
     # An earlier adjuster has seen the held-out rows, so only its weights can be judged on them.
     before = training.redefined(settings=old.reopened() if old and old.adjusted else old)
     ways = [before, training.redefined(**learned.as_changes(adjusted=False))]
@@ -233,7 +238,6 @@ def _is_clear_gain(gains: Floats, ties: Ties, held_out: Ints) -> bool:
     """The rows of one group rise and fall together, so they count as one."""
     units = ties.copies if ties.groups is None else ties.groups
     if units is not None:
-        gains = np.bincount(
-            np.unique(numbered_groups(units[held_out]), return_inverse=True)[1], gains
-        )
+        numbers = np.unique(numbered_groups(units[held_out]), return_inverse=True)[1]
+        gains = np.asarray(np.bincount(numbers, gains), np.float64)
     return bool(gains.mean() > _DOUBT * gains.std() / math.sqrt(len(gains)) + 1e-12)

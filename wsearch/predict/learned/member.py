@@ -16,7 +16,7 @@ NEIGHBOURS = 64  # 48 and 100 score the same.
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
+    return np.reciprocal(1 + np.exp(-np.clip(logits, -30, 30)))
 
 
 @dataclass(eq=False)

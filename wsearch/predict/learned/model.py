@@ -9,6 +9,7 @@ import numpy as np
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, lower_recall
+from wsearch.predict.examples import Examples
 from wsearch.predict.intervals import Intervals, Trials
 from wsearch.predict.learned.adjuster import BoundAdjuster
 from wsearch.predict.learned.member import NEIGHBOURS, Member
@@ -18,7 +19,7 @@ from wsearch.predict.model import INTERVAL_ROWS, Answer, Evidence, Fetch, Model,
 from wsearch.predict.neighbourhood import Neighbourhood
 from wsearch.predict.outcomes import Outcomes
 from wsearch.predict.settings import Settings
-from wsearch.predict.voters import Around, Examples, Voters
+from wsearch.predict.voters import Around, Voters
 
 _VOTE = Settings(k=NEIGHBOURS, bandwidth=math.sqrt(0.5))  # exp(-D^2)
 _FILLING = Settings(k=12, span=1.0)

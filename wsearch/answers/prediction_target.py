@@ -1,16 +1,12 @@
-"""The same rows with another target, or with other rules for checking predictions."""
+"""A schema that predicts another column than the index was built for."""
 
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from wsearch.common.arrays import Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import quoted
-from wsearch.rows.local import LocalRows
-from wsearch.rows.voting import validation_rules
-from wsearch.schema.options import Validating
 from wsearch.schema.schema import Schema
 from wsearch.schema.target import Target
 from wsearch.space.cells import EachPart
@@ -20,20 +16,6 @@ from wsearch.table import inference, values
 from wsearch.table.cells import Table
 
 _ROWS_TO_READ = 1000  # To tell whether a column of text holds numbers
-
-
-def validated(rows: LocalRows, options: Validating) -> LocalRows:
-    """With the groups and time that a caller gives, if any."""
-    old = rows.schema.definition.validation
-    if (new := old.overridden(options, rows.schema.empty.names)) != old:
-        rows = rows.redefined(validation=new)
-        validation_rules(rows)  # Refuses a time that has no order
-    return rows
-
-
-def taken(rows: LocalRows, positions: Ints) -> LocalRows:
-    """Some of the rows, on the scales of all."""
-    return LocalRows(rows.schema, Table(rows.table.frame.iloc[positions].reset_index(drop=True)))
 
 
 def with_target(schema: Schema, name: str, each_part: EachPart) -> Schema:
