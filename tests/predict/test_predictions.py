@@ -133,8 +133,9 @@ def test_empty_region_inside_the_range_is_far(rng):
 
 def test_same_equals_where_and_no_match_is_blank(index, caplog):
     query = {"age": 50, "weight": 70}
-    same = index.predict(query | {"sex": "male"}, same="sex", interval=0.8)
-    pd.testing.assert_frame_equal(same, index.predict(query, where="sex=male", interval=0.8))
+    settings = {"k": 20, "bandwidth": 0.5}  # Open ones are chosen over all groups for `same`.
+    same = index.predict(query | {"sex": "male"}, same="sex", **settings)
+    pd.testing.assert_frame_equal(same, index.predict(query, where="sex=male", **settings))
     assert index.predict(query, where="age>200")["_prediction"].isna().all()
     assert "no prediction" in caplog.text
 
@@ -154,7 +155,7 @@ def test_influences_add_up_to_the_prediction(people, settings, features):
     index = wsearch.build(people, features=features, target="systolic_bp")
     heard = index.predict(people[:4], explain=True, where="age>25", **settings)
     sums = (
-        heard.assign(part=heard["_influence"] * heard["systolic_bp"])
+        heard.assign(part=heard["_influence"] * heard["_adjusted"])
         .groupby("_query")[["_influence", "part"]]
         .sum()
     )

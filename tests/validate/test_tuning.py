@@ -4,8 +4,8 @@ import pytest
 
 import wsearch
 from wsearch.plot import plot_evaluation
-from wsearch.predict.neighbourhood import Neighbourhood
-from wsearch.validate.gradient_descent import loss_and_gradient
+from wsearch.validate.descent import Problem, vote_with_slopes
+from wsearch.validate.regression import Response, Ridge
 
 
 @pytest.fixture
@@ -14,20 +14,47 @@ def signal(rng):
     return rows.assign(y=np.sin(2 * rows["a"]) + rows["b"] ** 2 / 2 + rng.normal(0, 0.1, 700))
 
 
-@pytest.mark.parametrize("n_outputs", [1, 3])
-def test_gradient_matches_finite_differences(rng, n_outputs):
-    gaps, counts = rng.normal(size=(5, 12, 3)), rng.integers(1, 3, (5, 12)).astype(float)
-    gaps[:, 0] *= 0.01
-    sums, wanted = rng.normal(size=(5, 12, n_outputs)), rng.normal(size=(5, n_outputs))
+@pytest.mark.parametrize("scale", ["plain", "log", "logit"])
+def test_gradient_matches_finite_differences(rng, scale):
+    problem = Problem(scale, 0.7, None, None, None)
+    targets, heights, own = rng.random((5, 12)), rng.normal(size=(5, 12)), rng.normal(size=5)
 
-    def at(logs):
-        weights = np.exp(logs[None, :3])
-        hood = Neighbourhood(gaps**2 @ weights[0], counts, sums, counts, gaps)
-        return loss_and_gradient(hood, weights, *np.exp(logs[3:]), wanted)
+    def at(point):
+        predicted, *slopes = vote_with_slopes(
+            problem, point[12:], np.tile(point[:12], (5, 1)), targets, heights, own
+        )
+        value = np.log(predicted / (1 - predicted)) if scale == "logit" else predicted
+        return value, np.hstack(slopes)
 
-    logs = rng.normal(0, 0.3, 5)
-    numeric = [(at(logs + step)[0] - at(logs - step)[0]) / 2e-6 for step in 1e-6 * np.eye(5)]
-    np.testing.assert_allclose(at(logs)[1], numeric, rtol=1e-5, atol=1e-7)
+    point = rng.random(15)
+    numeric = [(at(point + step)[0] - at(point - step)[0]) / 2e-6 for step in 1e-6 * np.eye(15)]
+    np.testing.assert_allclose(at(point)[1], np.transpose(numeric), rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize("size", [1, 4])
+def test_leaving_a_group_out_equals_fitting_without_it(rng, size):
+    basis, z = np.c_[np.ones(200), rng.normal(size=(200, 60))], rng.normal(size=200)
+
+    def fit(rows):
+        blocks = [(0, basis[rows, :1]), (1, basis[rows, 1:])]
+        return Ridge(blocks, np.ones(2), Response(z[rows], False), 1)
+
+    whole = fit(slice(None))
+    roots, pulls = whole.leaving_out(np.arange(200) // size)
+    without = basis @ np.concatenate(fit(slice(size, None)).coefficients)
+    np.testing.assert_allclose(whole.fitted - roots @ pulls[0], without, atol=1e-3)
+
+
+def test_auc_and_percentage_error(signal):
+    from sklearn.metrics import roc_auc_score
+
+    labelled = signal.assign(y=np.where(signal["y"] > 0.5, "yes", "no"))
+    result = wsearch.build(labelled, target="y").evaluate()
+    auc = roc_auc_score(result.actual, result.predictions["_p_yes"])
+    assert result.scores["auc"][["wsearch", "constant"]].tolist() == pytest.approx([auc, 0.5])
+    result = wsearch.build(signal.assign(y=signal["y"] + 9), target="y").evaluate()
+    shares = (result.predictions["_prediction"] / result.actual - 1).abs()
+    assert result.scores["median_error_%"]["wsearch"] == pytest.approx(100 * shares.median())
 
 
 def test_tuning_finds_the_signal_is_seeded_and_is_saved(signal, tmp_path):
@@ -108,5 +135,5 @@ def test_plot_has_its_panels(people, tmp_path, target, has_curve):
 
 def test_test_file_is_read_with_its_own_options(tmp_path):
     index = wsearch.build(pd.DataFrame({"x": [1, 1000], "y": [1, 9]}), target="y")
-    (tmp_path / "t.csv").write_text("x;y\n1.000;9\n")
+    (tmp_path / "t.csv").write_text("x;y\n1.000;8\n")
     assert index.evaluate(tmp_path / "t.csv", decimal=",").predictions["_prediction"][0] > 5

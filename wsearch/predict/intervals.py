@@ -10,9 +10,8 @@ from wsearch.predict.local_fit import Fit
 
 _MOST_BANDS = 5
 _MISSES_A_BAND = 15  # A band must expect this many errors outside the interval to set its own.
-_MOST_RINGS = 12
-_MISSES_A_RING = 30
-_REMOTE_MASS = 5.0  # A remote trial stands for one at each of the depths that they take in turn.
+_MISSES_A_RING = 15  # In the first
+_NEAR = 0.1  # The share of stored rows whose neighbours are too near to need any widening
 _PULL = 4000.0  # Over the number of rows: with few, the scale is simply the local spread.
 _BLANK_PULL = 2.0
 _N_SIGNS = 3
@@ -82,24 +81,35 @@ class Intervals:
 
     def half_widths(self, fit: Fit, blank: Bools, level: float) -> Floats:
         """Infinite if there are too few rows to vouch for this level."""
+        return self._usual(fit, blank, level) * self.widenings(fit.nearest, level)
+
+    def _usual(self, fit: Fit, blank: Bools, level: float) -> Floats:
         n_bands = int(np.clip(len(self._scores) * (1 - level) / _MISSES_A_BAND, 1, _MOST_BANDS))
         quantiles = [_quantile(band, level) for band in np.array_split(self._scores, n_bands)]
         if math.inf in quantiles:
             return np.full(len(blank), np.inf)
-        middles = _middles(self._predicted, n_bands)
+        own = np.interp(fit.predicted[:, 0], _middles(self._predicted, n_bands), quantiles)
+        return np.maximum(self._scales(fit, blank) * own, 1e-9)
 
-        def usual(fit: Fit, blank: Bools) -> Floats:
-            return self._scales(fit, blank) * np.interp(fit.predicted[:, 0], middles, quantiles)
-
-        if self._remote is None:
-            return usual(fit, blank)
-        both = self._trials, self._remote
-        ratios = np.concatenate([t.errors / (usual(t.fit, t.blank) + 1e-9) for t in both])
-        masses = np.repeat([1.0, _REMOTE_MASS], [len(each.targets) for each in both])
-        nearest = np.concatenate([each.fit.nearest for each in both])
-        rings, widenings = _widenings(nearest, ratios, masses, level)
-        widened: Floats = np.interp(fit.nearest, rings, widenings)
-        return (usual(fit, blank) + 1e-9) * widened
+    def widenings(self, nearest: Floats, level: float) -> Floats:
+        """How much wider intervals must be to cover the remote trials at these distances."""
+        if (remote := self._remote) is None:
+            return np.ones(len(nearest))
+        order = np.argsort(remote.fit.nearest.round(9), kind="stable")
+        ratios = (remote.errors / self._usual(remote.fit, remote.blank, level))[order]
+        # Rings double in size outwards, as the widening changes fastest among the nearest.
+        first = _MISSES_A_RING / (1 - level)
+        ends = (first * (2 ** np.arange(1, math.log2(len(order) / first + 1) - 0.5) - 1)).astype(
+            int
+        )
+        needed = [np.quantile(ring, level) for ring in np.split(ratios, ends)]
+        # Each counts from its inner edge, as a new entity can be nearer than most remote trials.
+        rings = remote.fit.nearest[order[np.append(0, ends)]].round(9) + 1e-6 * np.arange(
+            len(needed)
+        )
+        # Nearer than any remote trial, leave-one-out is the only guide.
+        start = min(float(np.quantile(self._trials.fit.nearest, _NEAR)), rings[0] - 1e-6)
+        return np.asarray(np.interp(nearest, [start, *rings], np.maximum([1.0, *needed], 1.0)))
 
     def _signs(self, fit: Fit) -> Floats:
         signs: Floats = np.log(np.column_stack(fit[1:]) + self._floors)
@@ -125,19 +135,6 @@ def _middles(ordered: Floats, n_parts: int) -> Floats:
     places = (2 * np.arange(n_parts) + 1) * len(ordered) // (2 * n_parts)
     middles: Floats = ordered[places].round(9) + 1e-6 * np.arange(n_parts)
     return middles
-
-
-def _widenings(
-    nearest: Floats, ratios: Floats, masses: Floats, level: float
-) -> tuple[Floats, Floats]:
-    """Distances to the nearest row, and how much wider intervals must be at each."""
-    n_rings = int(np.clip(len(ratios) * (1 - level) / _MISSES_A_RING, 1, _MOST_RINGS))
-    order, widenings = np.argsort(nearest.round(9), kind="stable"), []
-    for ring in np.array_split(order, n_rings):
-        rising = ring[np.argsort(ratios[ring].round(9), kind="stable")]
-        shares = masses[rising].cumsum()
-        widenings.append(ratios[rising[shares.searchsorted(level * shares[-1])]])
-    return _middles(nearest[order], n_rings), np.maximum(widenings, 1.0)
 
 
 def _quantile(scores: Floats, level: float) -> float:

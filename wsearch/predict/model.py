@@ -25,7 +25,8 @@ INTERVAL_ROWS = 3000, 1000
 _FAR_ROWS = 300, 150
 _FEWEST_ROWS = 100
 _MOST_CELLS = 4e7  # In the neighbourhoods of those rows, which many labels or a wide plane fill
-_DEPTHS = (1, 3, 7, 15, 31)  # How many of its nearest rows a remote trial does without
+# How many of its nearest rows a remote trial does without. 0 stands for those before the widest gap.
+_DEPTHS = (0, 7, 0, 15, 7, 31)
 _FIRST_TRY_ROWS = 64  # A sum over all rows is often complete, to 1e-9, after this many.
 _LONE_ROW = Settings(k=1, span=math.inf)
 
@@ -92,7 +93,7 @@ class Model:
     def _intervals(self) -> Intervals | None:
         calibration, settings, rows = self.calibration, self.settings, self._examples(INTERVAL_ROWS)
         blank, k = calibration.blank_features(rows), settings.k or _FIRST_TRY_ROWS
-        depths = np.resize(_DEPTHS, rows.size)
+        depths, spreads = np.resize(_DEPTHS, rows.size), np.empty(rows.size)
 
         def tried(which: Ints, hood: Neighbourhood) -> Trials:
             local = fit_locally(hood.nearest(k), settings, self.voters.outcomes, for_intervals=True)
@@ -101,8 +102,14 @@ class Model:
         near, remote = [], []
         for which, hood in calibration.around(rows, k + _DEPTHS[-1], planes=settings.degree > 0):
             near.append(tried(which, hood))
-            which, hood = hood.beyond(depths[which]).answered(which)
-            remote += [tried(which, hood)] if len(which) else []
+            spreads[which] = near[-1].fit.spread
+            own = np.where(depths[which] > 0, depths[which], hood.before_widest_gap(_DEPTHS[-1]))
+            which, hood = hood.beyond(own).answered(which)
+            if len(which):
+                remote.append(tried(which, hood))
+                # Rows around a hole are a more mixed lot than those that a new query finds.
+                own_spreads = remote[-1].fit.spread
+                np.minimum(own_spreads, spreads[which], out=own_spreads)
         if settings.k is None and rows.size:
             batch, options = rows.batch(self.weights), calibration.options
             fit = self._answer(calibration.judges, batch, options, rows, for_intervals=True).fit
@@ -115,6 +122,12 @@ class Model:
     ) -> Floats:
         """(2, n_queries): the ends of the intervals. `blank` is for each feature."""
         return bounds_around(answer.fit, self._intervals, blank, level, self._asked.optimism)
+
+    def widenings(self, nearest: Floats, level: float) -> Floats:
+        """How much wider an interval must be where the nearest row is so far off."""
+        return (
+            self._intervals.widenings(nearest, level) if self._intervals else np.ones(len(nearest))
+        )
 
     def predict(
         self, batch: Batch, options: EngineOptions, *, for_intervals: bool = False
@@ -249,9 +262,9 @@ class Model:
 
 
 def bounds_around(
-    fit: Fit, intervals: Intervals | None, blank: Bools, level: float, optimism: float
+    fit: Fit, intervals: Intervals | None, blank: Bools, level: float, widening: Floats | float
 ) -> Floats:
-    half_widths = intervals.half_widths(fit, blank, level) * optimism if intervals else np.inf
+    half_widths = intervals.half_widths(fit, blank, level) * widening if intervals else np.inf
     return np.array([fit.predicted[:, 0] - half_widths, fit.predicted[:, 0] + half_widths])
 
 

@@ -53,6 +53,14 @@ class Neighbourhood(NamedTuple):
         """Without each query's `n_rows` nearest rows, at least 1, and those tied with them."""
         return self.only(self.sq_distances > self._sq_reach(n_rows[:, None]))
 
+    def before_widest_gap(self, most: int) -> Ints:
+        """How many rows, from 1 to `most`, come before the largest step in distance."""
+        n_before = self.counts[:, : most + 2].cumsum(axis=1)
+        distances = np.sqrt(self.sq_distances[:, : most + 2])
+        is_step = (n_before[:, :-1] >= 1) & (n_before[:, :-1] <= most) & (np.diff(n_before) > 0)
+        steps = np.column_stack([np.diff(distances) * is_step, np.zeros(len(distances))]).round(9)
+        return n_before[np.arange(len(steps)), steps.argmax(axis=1)].clip(1, most).astype(np.int64)
+
     def _sq_reach(self, k: int | Ints) -> Floats:
         last = np.minimum((self.counts.cumsum(axis=1) < k).sum(axis=1), self.counts.shape[1] - 1)
         return TIE * self.sq_distances[np.arange(len(last)), last, None]

@@ -154,4 +154,4 @@ def _parts(member: Member, design: Design, axes: Floats) -> Floats:
     sizes = member.surface.parts(design)[1].var(axis=0)
     parts = costs[n_lines:-1] + np.bincount(design.line_terms, costs[:n_lines], len(sizes))
     # A search by plain weights cannot adjust, so what the surface does has to count as well.
-    return np.asarray(parts / (parts.sum() or 1) + sizes / (sizes.sum() or 1))
+    return np.asarray(0.5 * parts / (parts.sum() or 1) + sizes / (sizes.sum() or 1))

@@ -73,7 +73,7 @@ class _Learner:
         schema, self.rows, self._free, self._seed = rows.schema, rows, free, seed
         space, target, groups = schema.space, schema.target, schema.definition.validation.groups
         voters = rows.voters(EVERYTHING, schema.weights[space.owners] > 0)
-        self.usable = np.abs(rows.targets) <= target.outcomes.tame
+        self.usable = ~np.isnan(rows.targets)
         if (blank := rows.encoded[1]) is not None:
             self.usable &= ~blank[:, schema.weights > 0].all(axis=1)
         if voters is None or self.usable.sum() < _FEWEST_ROWS:
@@ -141,7 +141,10 @@ def retuned(
     limits.check(
         "Features to tune", int((old > 0).sum()), limits.TUNED_FEATURES, "Give the others weight 0."
     )
-    learner = _Learner(rows, free, seed)
+    # One wild target would decide every comparison. It will still vote.
+    is_wild = np.abs(rows.targets) > target.outcomes.tame
+    tame = _taken(rows, np.flatnonzero(~is_wild)) if is_wild.any() else rows
+    learner = _Learner(tame, free, seed)
     folds = splits(learner.ties, learner.usable, _ENOUGH_HELD_OUT, _MOST_HELD_OUT, seed)
     steps, n_steps = itertools.count(1), (len(folds) + 1) * learner.n_steps + 1
     report = progress or (lambda done, total: None)
@@ -167,9 +170,9 @@ def retuned(
     if not is_better:
         after = min(losses[1:], key=np.mean)
     if is_better:
-        learned = learner.learn(np.arange(len(rows)), learning.FULL, on_step)
+        learned = learner.learn(np.arange(len(tame)), learning.FULL, on_step)
         if is_adjusted and not target.labels:
-            seen = rows.redefined(**learned.as_changes(adjusted=True))
+            seen = tame.redefined(**learned.as_changes(adjusted=True))
             optimism = _optimism(seen, held_out, after) * _advantage(learned, checks)
             learned.adjuster.optimism = round(max(optimism, 1.0), 3)
         untuned = np.where(free, schema.definition.before_tuning or old, old)
@@ -195,11 +198,15 @@ def retuned(
     )
 
 
+def _taken(rows: LocalRows, positions: Ints) -> LocalRows:
+    """Some of the rows, on the scales of all."""
+    return LocalRows(rows.schema, Table(rows.table.frame.iloc[positions].reset_index(drop=True)))
+
+
 def _held_out_losses(learner: _Learner, fold: Split, learned: _Learned) -> Floats:
     """A row each for the old settings, the learned weights alone, and the adjuster if it is whole."""
     rows, voters = learner.rows, fold.training[:: len(fold.training) // _MOST_VOTERS + 1]
-    old, table = rows.schema.definition.settings, rows.table.frame.iloc[voters]
-    training = LocalRows(rows.schema, Table(table.reset_index(drop=True)))
+    old, training = rows.schema.definition.settings, _taken(rows, voters)
     # An earlier adjuster has seen the held-out rows, so only its weights can be judged on them.
     before = training.redefined(settings=old.reopened() if old and old.adjusted else old)
     ways = [before, training.redefined(**learned.as_changes(adjusted=False))]

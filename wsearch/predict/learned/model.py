@@ -23,7 +23,7 @@ from wsearch.predict.voters import Around, Voters
 
 _VOTE = Settings(k=NEIGHBOURS, bandwidth=math.sqrt(0.5))  # exp(-D^2)
 _FILLING = Settings(k=12, span=1.0)
-_FAMILIAR = 0.8  # A query is familiar if its nearest row is as near as this share of rows' is.
+_FAMILIAR = 0.95  # A query is familiar if its nearest row is as near as this share of rows' is.
 
 
 class AdjustedModel:
@@ -146,9 +146,9 @@ class AdjustedModel:
         """The surface has seen the rows that calibrate it, and its optimism is known only for
         queries like them. So an unfamiliar query gets at least the plain model's interval.
         """
-        optimism = self._adjuster.learned.optimism
-        ends = bounds_around(answer.fit, self._intervals, blank, level, optimism)
         nearest = self.plain.nearest(batch, options)
+        widenings = self._adjuster.learned.optimism * self.plain.widenings(nearest, level)
+        ends = bounds_around(answer.fit, self._intervals, blank, level, widenings)
         if len(some := np.flatnonzero(nearest > 1.000001 * self._unruled.usual_gap(_FAMILIAR))):
             batch = batch.take(some)
             plain = self.plain.predict(batch, options, for_intervals=True)

@@ -1,0 +1,80 @@
+"""The learned model, and explanations that add up."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import wsearch
+from tests.conftest import MIXED_KINDS, mixed_table
+
+
+@pytest.fixture(scope="module")
+def rows():
+    table = mixed_table(700)
+    return table.assign(y=np.exp(table["y"].fillna(5) / 2))
+
+
+@pytest.fixture(scope="module")
+def tuned(rows):
+    index = wsearch.build(rows[:600], kinds=MIXED_KINDS, target="y")
+    assert index.tune().settings.adjusted
+    return index
+
+
+@pytest.mark.parametrize("options", [{}, {"degree": 1}, {"k": 7}, {"weights": {"size": 9}}])
+def test_adjusted_targets_add_up_to_the_prediction(tuned, rows, options):
+    queries = rows[600:620]
+    heard = tuned.predict(queries, explain=True, **options)
+    moves = heard[[f"_adjust_{name}" for name in MIXED_KINDS]]
+    assert (heard["_influence"] >= 0).all()
+    np.testing.assert_allclose(heard["_influence"].groupby(heard["_query"]).sum(), 1)
+    np.testing.assert_allclose(heard["y"] + moves.sum(axis=1), heard["_adjusted"])
+    sums = (heard["_influence"] * heard["_adjusted"]).groupby(heard["_query"]).sum()
+    np.testing.assert_allclose(sums, tuned.predict(queries, **options)["_prediction"], rtol=1e-6)
+
+
+def test_query_keeps_the_plain_weighted_distance(tuned, rows):
+    plain = wsearch.build(rows[:600], kinds=MIXED_KINDS, target="y", weights=tuned.weights)
+    pd.testing.assert_frame_equal(tuned.query(rows[600:]), plain.query(rows[600:]))
+
+
+def test_the_model_keeps_its_meaning_when_rows_change(rows, tmp_path):
+    index = wsearch.build(rows[:600], kinds=MIXED_KINDS, target="y")
+    index.tune()
+    before = index.predict(rows[600:])["_prediction"]
+    index.add(rows[:1].assign(town="a new first level", size=90, y=index.records["y"].max()))
+    index.save(tmp_path / "ix")
+    after = wsearch.load(tmp_path / "ix").predict(rows[600:])["_prediction"]
+    assert (after / before - 1).abs().median() < 1e-3
+
+
+def test_labels_are_learned_and_a_new_one_falls_back(rng):
+    rows = pd.DataFrame(rng.normal(size=(700, 6)), columns=list("abcdef"))
+    score = rows.sum(axis=1) + rng.normal(size=700)
+    labelled = rows.assign(y=pd.qcut(score, 3, labels=list("lmh")).astype(str))
+    index = wsearch.build(labelled[:600], target="y")
+    assert index.tune().settings.adjusted
+    found = index.predict(labelled[600:])
+    assert (found["_prediction"] == labelled["y"][600:]).mean() > 0.65
+    index.add(labelled[:1].assign(y="other"))
+    np.testing.assert_allclose(index.predict(labelled[600:]).filter(like="_p_").sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("target", ["weight", "smoker", "systolic_bp"])
+def test_any_column_can_be_predicted(people, target):
+    features = ["age", "height", "weight"]
+    index = wsearch.build(people, features=features)
+    own = wsearch.build(people, features=[f for f in features if f != target], target=target)
+    pd.testing.assert_frame_equal(index.predict(people[:9], target=target), own.predict(people[:9]))
+
+
+def test_the_command_shows_comparables_that_add_up(folder, cli):
+    cli("tune", "ix")
+    shown = cli("predict", "ix", "--like", 100, "--explain", "--format", "table").stdout
+    answer, grid = shown.split("\n\n")
+    *lines, estimate = (line.split() for line in grid.splitlines()[2:])
+    assert len(lines) == 11
+    assert "100" not in [line[0] for line in lines]
+    total = sum(float(line[-2]) * float(line[-1][:-1]) / 100 for line in lines)
+    assert total == pytest.approx(float(estimate[-2]), rel=0.01)
+    assert estimate[-2] == answer.splitlines()[2].split()[0]
