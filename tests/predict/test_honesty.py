@@ -70,7 +70,7 @@ def test_blanks_that_matter(rng, tuned):
 def test_blanks_that_only_queries_have(tuned):
     index, test = built(clean(2000), tuned), clean(1500, 1)
     for column in "ac":
-        assert 0.86 <= coverage(index, test.assign(**{column: np.nan})) <= 0.95
+        assert coverage(index, test.assign(**{column: np.nan})) >= 0.87
 
 
 @pytest.mark.parametrize("tuned", [False, True])

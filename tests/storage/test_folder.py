@@ -44,6 +44,10 @@ def test_every_format_opens_whole(name, saved_again, tmp_path):
     found = index.like(3)
     assert found["id"].tolist() == expected["ids like 3"]
     assert found["_distance"].tolist() == pytest.approx(expected["distances"])
+    assert index.settings.adjusted == (name != "format-1")
+    predicted = index.predict(like=3, interval=0.8).iloc[0, :3].tolist()
+    assert predicted[1] < predicted[0] < predicted[2]
+    assert predicted[0] == pytest.approx(expected.get("prediction like 3", predicted[0]))
 
 
 def test_another_index_is_replaced_only_when_asked(folder, people):

@@ -8,6 +8,7 @@ import numpy as np
 
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.options import EngineOptions
+from wsearch.engines.planner import is_loaded
 from wsearch.engines.points import Batch
 from wsearch.predict.calibration import Calibration
 from wsearch.predict.learned.adjuster import Adjuster, BoundAdjuster
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from wsearch.query.rules import Rule
 
 _MODEL_BYTES = 400_000  # Its calibration
+_ROWS_AN_AXIS = 200
 _SPARSE = 3  # A query that gives no more than one feature in this many is calibrated for itself.
 _FEWEST_BLANKS, _LEAST_BLANK_SHARE = 20, 0.01  # To learn from stored rows what a blank means
 
@@ -116,14 +118,13 @@ def _plain(rows: Rows, choice: _Choice, options: EngineOptions) -> Model | None:
         judged = _for_stored_rows(row_filter, validation_rules(rows))
         judges = voters if judged == row_filter else rows.voters(judged, weights > 0)
         assert judges is not None
-        calibration = Calibration(
-            judges,
-            schema.space,
-            weights,
-            options._replace(engine="auto") if options.engine == "ivf" else options,
-            (by_feature > 0) & ~often_blank(rows) if choice.hides else None,
-            is_quick=not ((by_feature == schema.weights) | (by_feature == 0)).all(),
-        )
+        is_quick = not ((by_feature == schema.weights) | (by_feature == 0)).all()
+        exact = options._replace(engine="auto") if options.engine == "ivf" else options
+        is_wide = len(rows) < _ROWS_AN_AXIS * np.count_nonzero(weights)
+        if is_quick and is_wide and exact.engine == "auto" and is_loaded("scan", may_compile=False):
+            exact = exact._replace(engine="scan")  # No tree for these weights would repay itself.
+        hidden = (by_feature > 0) & ~often_blank(rows) if choice.hides else None
+        calibration = Calibration(judges, schema.space, weights, exact, hidden, is_quick)
         return Model(voters, choice.settings, calibration)
 
     def size(model: Model | None) -> int:

@@ -12,10 +12,12 @@ from wsearch.engines.options import EngineOptions
 from wsearch.predict.examples import Examples
 from wsearch.predict.neighbourhood import Neighbourhood
 from wsearch.predict.voters import Voters
+from wsearch.predict.selection import KS
 from wsearch.space.space import Space
 
 _ROWS_TO_FIND_COPIES = 1500
 _FEWEST_COPIED = 0.005  # Of the rows. Fewer cannot mislead.
+_VAST = 4000  # Rows. An engine must rank them all for each query.
 _BLANK_RATES = (0.03, 0.1, 0.03, 0.2, 0.1, 0.35, 0.2, 0.55)  # Rows take these in turn.
 
 
@@ -37,6 +39,15 @@ class Calibration:
     def judges(self) -> Voters:
         """The voters to search with `examples`."""
         return self.voters.keyed_by_hash() if self._refuses_copies else self.voters
+
+    @cached_property
+    def has_vast_ties(self) -> bool:
+        """Whether most searches end in a tie of most rows, as on categories of many levels."""
+        if len(self.voters) < _VAST or not self.space.is_code[self.weights > 0].all():
+            return False
+        pieces = self.around(self.examples(9), KS[-1])
+        sizes = [(hood.counts * (hood.sq_distances > 0)).sum(axis=1) for _, hood in pieces]
+        return bool(sizes and np.median(np.concatenate(sizes)) > max(len(self.voters) / 4, _VAST))
 
     def examples(self, size: int, *, for_learned: bool = False) -> Examples:
         """Those with something to compare, and with no wild target."""

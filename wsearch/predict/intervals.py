@@ -10,7 +10,7 @@ from wsearch.predict.local_fit import Fit
 
 _MOST_BANDS = 5
 _MISSES_A_BAND = 15  # A band must expect this many errors outside the interval to set its own.
-_MISSES_A_RING = 15  # In the first
+_MOST_RINGS, _MISSES_A_RING = 8, 30  # `scripts/benchmark coverage` measures all of these.
 _NEAR = 0.1  # The share of stored rows whose neighbours are too near to need any widening
 _PULL = 4000.0  # Over the number of rows: with few, the scale is simply the local spread.
 _BLANK_PULL = 2.0
@@ -97,16 +97,11 @@ class Intervals:
             return np.ones(len(nearest))
         order = np.argsort(remote.fit.nearest.round(9), kind="stable")
         ratios = (remote.errors / self._usual(remote.fit, remote.blank, level))[order]
-        # Rings double in size outwards, as the widening changes fastest among the nearest.
-        first = _MISSES_A_RING / (1 - level)
-        ends = (first * (2 ** np.arange(1, math.log2(len(order) / first + 1) - 0.5) - 1)).astype(
-            int
-        )
-        needed = [np.quantile(ring, level) for ring in np.split(ratios, ends)]
-        # Each counts from its inner edge, as a new entity can be nearer than most remote trials.
-        rings = remote.fit.nearest[order[np.append(0, ends)]].round(9) + 1e-6 * np.arange(
-            len(needed)
-        )
+        n_rings = int(np.clip(len(order) * (1 - level) / _MISSES_A_RING, 1, _MOST_RINGS))
+        needed = [np.quantile(ring, level) for ring in np.array_split(ratios, n_rings)]
+        # A ring counts from its inner edge, as a new entity can be nearer than most remote trials.
+        edges = [ring[len(ring) // 50] for ring in np.array_split(order, n_rings)]
+        rings = remote.fit.nearest[edges].round(9) + 1e-6 * np.arange(n_rings)
         # Nearer than any remote trial, leave-one-out is the only guide.
         start = min(float(np.quantile(self._trials.fit.nearest, _NEAR)), rings[0] - 1e-6)
         return np.asarray(np.interp(nearest, [start, *rings], np.maximum([1.0, *needed], 1.0)))

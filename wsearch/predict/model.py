@@ -25,7 +25,7 @@ INTERVAL_ROWS = 3000, 1000
 _FAR_ROWS = 300, 150
 _FEWEST_ROWS = 100
 _MOST_CELLS = 4e7  # In the neighbourhoods of those rows, which many labels or a wide plane fill
-# How many of its nearest rows a remote trial does without. 0 stands for those before the widest gap.
+# How many of its nearest rows a remote trial does without. 0: those before the widest gap.
 _DEPTHS = (0, 7, 0, 15, 7, 31)
 _FIRST_TRY_ROWS = 64  # A sum over all rows is often complete, to 1e-9, after this many.
 _LONE_ROW = Settings(k=1, span=math.inf)
@@ -61,7 +61,8 @@ class Model:
     def _examples(self, sizes: tuple[int, int]) -> Examples:
         width = self.voters.outcomes.width + self._asked.degree * np.count_nonzero(self.weights)
         affordable = max(int(_MOST_CELLS / (KS[-1] * width)), _FEWEST_ROWS)
-        return self.calibration.examples(min(sizes[self.calibration.is_quick], affordable))
+        size = min(sizes[self.calibration.is_quick], affordable)
+        return self.calibration.examples(size // 8 if self.calibration.has_vast_ties else size)
 
     @cached_property
     def settings(self) -> Settings:
