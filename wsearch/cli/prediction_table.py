@@ -34,15 +34,14 @@ def prediction(
         return f"{heading}\n\n{_comparables(voters, adjustments, index.id, name)}"
     if len(voters) > _VOTERS_SHOWN:
         rest = voters[_VOTERS_SHOWN:]
-        share = rest["_influence"].sum()
-        mean = ""
+        told = f"The other {len(rest):,} have {rest['_influence'].sum():.1%} of the influence"
         if "_adjusted" in rest:
-            mean = f", and average {rounded(np.average(rest['_adjusted'], weights=rest['_influence']))}"
-        say(
-            f"The other {len(rest):,} have {share:.1%} of the influence{mean}. --format csv lists all."
-        )
+            mean = np.average(rest["_adjusted"], weights=rest["_influence"])
+            told += f", and average {rounded(mean)}"
+        say(f"{told}. --format csv lists all.")
     voters = voters[:_VOTERS_SHOWN].drop(columns="_adjusted", errors="ignore")
-    return f"{heading}\n\n{neighbours(voters if query else voters.drop(columns='_query'), index, query)}"
+    voters = voters if query else voters.drop(columns="_query")
+    return f"{heading}\n\n{neighbours(voters, index, query)}"
 
 
 def _comparables(voters: pd.DataFrame, adjustments: pd.DataFrame, id: str, target: str) -> str:

@@ -11,8 +11,8 @@ from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.options import EngineOptions
 from wsearch.predict.examples import Examples
 from wsearch.predict.neighbourhood import Neighbourhood
-from wsearch.predict.voters import Voters
 from wsearch.predict.selection import KS
+from wsearch.predict.voters import Voters
 from wsearch.space.space import Space
 
 _ROWS_TO_FIND_COPIES = 1500

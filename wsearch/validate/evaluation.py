@@ -182,7 +182,8 @@ class _Evaluator(NamedTuple):
         assert isinstance(cells, Table)
         if schema.target.name not in cells.columns:
             raise InputError(
-                f"{table.source or 'The test table'} lacks the target, {quoted(schema.target.name)}."
+                f"{table.source or 'The test table'} lacks the target, "
+                f"{quoted(schema.target.name)}."
             )
         training = self._weighted(rows)
         test = _comparable(

@@ -78,7 +78,7 @@ def splits(ties: Ties, usable: Bools, enough: int, most: int, seed: int) -> list
 
 
 def _later(times: Ints, places: Ints, fifth: int) -> tuple[Bools, Bools]:
-    """The rows of the last fifth in time, or the last but one, and those not known to be earlier."""
+    """The rows of a fifth in time, from the last, and those not known to be earlier."""
     ordered = np.sort(times[places])
     start, end = (math.ceil(len(ordered) * (1 - n / FOLDS)) for n in (fifth + 1, fifth))
     is_not_earlier = (times >= ordered[min(start, len(ordered) - 1)]) | (times == BLANK)
@@ -87,7 +87,7 @@ def _later(times: Ints, places: Ints, fifth: int) -> tuple[Bools, Bools]:
 
 
 def likely_validations(rows: LocalRows) -> list[Validation]:
-    """New groups, if a column seems to name who each row is about, and later rows, if one dates it."""
+    """New groups, if a column seems to name entities, and later rows, if one dates them."""
     schema, frame = rows.schema, rows.table.frame
     others = [c for c in frame if c not in (schema.definition.id, schema.target.name)]
     names = [c for c in others if IDENTIFIER.fullmatch(c)]

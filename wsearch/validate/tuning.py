@@ -204,7 +204,7 @@ def _taken(rows: LocalRows, positions: Ints) -> LocalRows:
 
 
 def _held_out_losses(learner: _Learner, fold: Split, learned: _Learned) -> Floats:
-    """A row each for the old settings, the learned weights alone, and the adjuster if it is whole."""
+    """A row each for the old settings, the learned weights alone, and any whole adjuster."""
     rows, voters = learner.rows, fold.training[:: len(fold.training) // _MOST_VOTERS + 1]
     old, training = rows.schema.definition.settings, _taken(rows, voters)
     # An earlier adjuster has seen the held-out rows, so only its weights can be judged on them.
@@ -234,7 +234,7 @@ def _optimism(tuned: LocalRows, held_out: Ints, sq_errors: Floats) -> float:
 
 
 def _advantage(final: _Learned, checks: list[_Learned]) -> float:
-    """The final errors over those of the quicker fits on fewer rows, on the rows that both left out."""
+    """The final errors over those of the quicker fits, on the rows that both left out."""
     own, others = np.tile(final.errors, len(checks)), np.concatenate([c.errors for c in checks])
     both = ~np.isnan(own + others)
     ratio = (own[both].sum() + 1e-12) / (others[both].sum() + 1e-12)

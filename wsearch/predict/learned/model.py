@@ -219,7 +219,7 @@ def _at_heights(member: Member, hood: Neighbourhood, fit: Fit, heights: Floats) 
 
 
 def _within_range(queries: Ints, parts: Floats, moves: Floats, outcomes: Outcomes) -> Floats:
-    """For each entry, the share of its adjustments that keeps the prediction in the stored range."""
+    """For each entry, the share of its adjustments that keeps the prediction in range."""
     means, shifts = np.bincount(queries, parts), np.bincount(queries, moves.sum(axis=1))
     is_outside = (means + shifts < outcomes.low) | (means + shifts > outcomes.high)
     allowed = (means + shifts).clip(outcomes.low, outcomes.high) - means
