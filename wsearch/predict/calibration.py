@@ -18,6 +18,8 @@ from wsearch.space.space import Space
 _ROWS_TO_FIND_COPIES = 1500
 _FEWEST_COPIED = 0.005  # Of the rows. Fewer cannot mislead.
 _VAST = 4000  # Rows. An engine must rank them all for each query.
+# How many of its nearest rows a remote trial does without. 0: those before the widest gap.
+DEPTHS = (0, 7, 0, 15, 7, 31)
 _BLANK_RATES = (0.03, 0.1, 0.03, 0.2, 0.1, 0.35, 0.2, 0.55)  # Rows take these in turn.
 
 
@@ -87,6 +89,13 @@ class Calibration:
             which, hood = hood.answered(which)
             if len(which):
                 yield which, hood
+
+
+def without_nearest(which: Ints, hood: Neighbourhood) -> tuple[Ints, Neighbourhood]:
+    """As a new person would find them. Trials take the depths in turn, by their places."""
+    depths = np.take(DEPTHS, which, mode="wrap")
+    depths = np.where(depths > 0, depths, hood.before_widest_gap(DEPTHS[-1]))
+    return hood.beyond(depths).answered(which)
 
 
 def has_copies(voters: Voters) -> bool:

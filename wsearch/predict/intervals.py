@@ -11,6 +11,7 @@ from wsearch.predict.local_fit import Fit
 _MOST_BANDS = 5
 _MISSES_A_BAND = 15  # A band must expect this many errors outside the interval to set its own.
 _MOST_RINGS, _MISSES_A_RING = 8, 30  # `scripts/benchmark coverage` measures all of these.
+_CLUMPED = 1.4  # Rows lie in clumps if errors grow so much without the nearest.
 _NEAR = 0.1  # The share of stored rows whose neighbours are too near to need any widening
 _PULL = 4000.0  # Over the number of rows: with few, the scale is simply the local spread.
 _BLANK_PULL = 2.0
@@ -23,6 +24,7 @@ class Trials(NamedTuple):
     fit: Fit
     blank: Bools  # (n_trials, n_features)
     targets: Floats
+    near_spreads: Floats  # With the nearest rows, even if this trial did without them
 
     @property
     def errors(self) -> Floats:
@@ -30,18 +32,18 @@ class Trials(NamedTuple):
         return errors
 
     @classmethod
-    def answered(cls, fit: Fit, blank: Bools, targets: Floats) -> "Trials":
+    def answered(cls, fit: Fit, blank: Bools, targets: Floats, near: Fit) -> "Trials":
         """Without those on which no row could vote."""
         some = ~np.isnan(fit.nearest)
-        return cls(fit.take(some), blank[some], targets[some])
+        return cls(fit.take(some), blank[some], targets[some], near.spread[some])
 
     @classmethod
     def joined(cls, parts: "list[Trials]") -> "Trials | None":
         if not sum(len(each.targets) for each in parts):
             return None
-        fits, blank, targets = zip(*parts, strict=True)
+        fits, *others = zip(*parts, strict=True)
         fit = Fit(*map(np.concatenate, zip(*fits, strict=True)))
-        return cls(fit, np.concatenate(blank), np.concatenate(targets))
+        return cls(fit, *map(np.concatenate, others))
 
 
 class Intervals:
@@ -60,6 +62,10 @@ class Intervals:
 
     def __init__(self, trials: Trials, remote: Trials | None = None) -> None:
         fit, errors = trials.fit, trials.errors
+        if remote and _typical(remote.errors) > _CLUMPED * _typical(errors):
+            # Rows around a hole are a more mixed lot than the one clump that a new query finds.
+            spreads = np.minimum(remote.fit.spread, remote.near_spreads)
+            remote = remote._replace(fit=remote.fit._replace(spread=spreads))
         self._trials, self._remote = trials, remote
         radius = _typical(fit.radius)
         self._floors = 0.1 * _typical(fit.spread) + 1e-4, 0.1 * radius + 1e-6, 0.3 * radius + 1e-6

@@ -10,7 +10,7 @@ import numpy as np
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, Points, lower_recall
-from wsearch.predict.calibration import Calibration
+from wsearch.predict.calibration import DEPTHS, Calibration, without_nearest
 from wsearch.predict.examples import Examples
 from wsearch.predict.intervals import Intervals, Trials
 from wsearch.predict.local_fit import Fit, Local, fit_locally, smoothed, variances
@@ -25,8 +25,6 @@ INTERVAL_ROWS = 3000, 1000
 _FAR_ROWS = 300, 150
 _FEWEST_ROWS = 100
 _MOST_CELLS = 4e7  # In the neighbourhoods of those rows, which many labels or a wide plane fill
-# How many of its nearest rows a remote trial does without. 0: those before the widest gap.
-_DEPTHS = (0, 7, 0, 15, 7, 31)
 _FIRST_TRY_ROWS = 64  # A sum over all rows is often complete, to 1e-9, after this many.
 _LONE_ROW = Settings(k=1, span=math.inf)
 
@@ -94,27 +92,23 @@ class Model:
     def _intervals(self) -> Intervals | None:
         calibration, settings, rows = self.calibration, self.settings, self._examples(INTERVAL_ROWS)
         blank, k = calibration.blank_features(rows), settings.k or _FIRST_TRY_ROWS
-        depths, spreads = np.resize(_DEPTHS, rows.size), np.empty(rows.size)
+        spreads = np.full(rows.size, np.nan)
 
         def tried(which: Ints, hood: Neighbourhood) -> Trials:
             local = fit_locally(hood.nearest(k), settings, self.voters.outcomes, for_intervals=True)
-            return Trials(local.fit, blank[which], rows.targets[which])
+            spreads[which] = np.where(np.isnan(spreads[which]), local.fit.spread, spreads[which])
+            return Trials(local.fit, blank[which], rows.targets[which], spreads[which])
 
         near, remote = [], []
-        for which, hood in calibration.around(rows, k + _DEPTHS[-1], planes=settings.degree > 0):
+        for which, hood in calibration.around(rows, k + DEPTHS[-1], planes=settings.degree > 0):
             near.append(tried(which, hood))
-            spreads[which] = near[-1].fit.spread
-            own = np.where(depths[which] > 0, depths[which], hood.before_widest_gap(_DEPTHS[-1]))
-            which, hood = hood.beyond(own).answered(which)
+            which, hood = without_nearest(which, hood)
             if len(which):
                 remote.append(tried(which, hood))
-                # Rows around a hole are a more mixed lot than those that a new query finds.
-                own_spreads = remote[-1].fit.spread
-                np.minimum(own_spreads, spreads[which], out=own_spreads)
         if settings.k is None and rows.size:
             batch, options = rows.batch(self.weights), calibration.options
             fit = self._answer(calibration.judges, batch, options, rows, for_intervals=True).fit
-            near = [Trials.answered(fit, blank, rows.targets)]
+            near = [Trials.answered(fit, blank, rows.targets, fit)]
         trials = Trials.joined(near)
         return trials and Intervals(trials, Trials.joined(remote))
 

@@ -9,6 +9,7 @@ import numpy as np
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, lower_recall
+from wsearch.predict.calibration import DEPTHS, without_nearest
 from wsearch.predict.examples import Examples
 from wsearch.predict.intervals import Intervals, Trials
 from wsearch.predict.learned.adjuster import BoundAdjuster
@@ -96,13 +97,15 @@ class AdjustedModel:
     ) -> Answer:
         return self._answer(self.plain.voters, batch, options)
 
-    def _answer(self, voters: Voters, batch: Batch, options: EngineOptions) -> Answer:
+    def _answer(
+        self, voters: Voters, batch: Batch, options: EngineOptions, *, remote: bool = False
+    ) -> Answer:
         adjuster, outcomes, recall = self._adjuster, voters.outcomes, None
         fits = []
         for number, placed in enumerate(self._placed(voters, batch, options)[1]):
             fits.append(Fit.unanswered(batch.size, 1))
             space = voters.in_learned_space(adjuster, number)
-            for (which, hood, own), local in _votes(space, placed, _VOTE, options):
+            for (which, hood, own), local in _votes(space, placed, _VOTE, options, remote=remote):
                 heights, recall = placed.queries[which, -1], lower_recall(recall, own)
                 fits[-1].put(which, _at_heights(self._members[number], hood, local.fit, heights))
         fit = Fit(*(np.mean(field, axis=0) for field in zip(*fits, strict=True)))
@@ -123,11 +126,11 @@ class AdjustedModel:
         probabilities: Floats = means / means.sum(axis=1, keepdims=True)
         return probabilities
 
-    def left_out(self, rows: Examples) -> Fit:
+    def left_out(self, rows: Examples, *, remote: bool = False) -> Fit:
         """For stored rows, whose rules refuse their copies. The surface has still seen them."""
         calibration = self.plain.calibration
         judges, batch = calibration.voters.keyed_by_hash(), rows.batch(calibration.weights)
-        return self._answer(judges, batch, calibration.options).fit
+        return self._answer(judges, batch, calibration.options, remote=remote).fit
 
     @cached_property
     def _intervals(self) -> Intervals | None:
@@ -135,10 +138,12 @@ class AdjustedModel:
         rows = calibration.examples(INTERVAL_ROWS[0], for_learned=True)
         if not rows.size:
             return None
-        trials = Trials.answered(
-            self.left_out(rows), calibration.blank_features(rows), rows.targets
+        blank = calibration.blank_features(rows)
+        near, far = self.left_out(rows), self.left_out(rows, remote=True)
+        trials, remote = (
+            Trials.joined([Trials.answered(f, blank, rows.targets, near)]) for f in (near, far)
         )
-        return Intervals(trials) if len(trials.targets) else None
+        return trials and Intervals(trials, remote)
 
     def bounds(
         self, batch: Batch, answer: Answer, blank: Bools, level: float, options: EngineOptions
@@ -200,11 +205,19 @@ class AdjustedModel:
 
 
 def _votes(
-    voters: Voters, batch: Batch, settings: Settings, options: EngineOptions, **how: bool
+    voters: Voters,
+    batch: Batch,
+    settings: Settings,
+    options: EngineOptions,
+    *,
+    remote: bool = False,
+    **how: bool,
 ) -> Iterator[tuple[Around, Local]]:
-    for which, hood, recall in voters.around(batch, settings.k or 1, options, **how):
-        which, hood = hood.answered(which)
+    k = settings.k or 1
+    for which, hood, recall in voters.around(batch, k + remote * DEPTHS[-1], options, **how):
+        which, hood = without_nearest(which, hood) if remote else hood.answered(which)
         if len(which):
+            hood = hood.nearest(k) if remote else hood
             local = fit_locally(hood, settings, voters.outcomes, for_intervals=True)
             yield Around(which, hood, recall), local
 
