@@ -32,7 +32,25 @@ def index_of(rows, targets):
     return wsearch.build(pd.DataFrame(rows).assign(y=targets), target="y")
 
 
+def one_prediction():
+    heading("One prediction and interval under new weights", "Table", "Time")
+    rng = np.random.default_rng(0)
+    for name, frame, target in (
+        ("people", wsearch.example(), "systolic_bp"),
+        ("ames", tables.real("modeldata", "ames"), "Sale_Price"),
+    ):
+        index = wsearch.build(frame, target=target)
+        index.predict(frame[:200], interval=0.9)  # Loads the compiled loops
+        query = frame.iloc[5][index.features].to_dict()
+
+        def predict(index=index, query=query):
+            return index.predict(query, interval=0.9, weights=rng.uniform(0.5, 2, len(query)))
+
+        row(name, duration(race({"wsearch": predict}, rounds=15)[0]["wsearch"]))
+
+
 def main(scratch):
+    one_prediction()
     warnings.simplefilter("ignore", FutureWarning)
     versus_heading("Prediction")
     rows, targets = sample(120_000)

@@ -59,7 +59,8 @@ class Neighbourhood(NamedTuple):
         distances = np.sqrt(self.sq_distances[:, : most + 2])
         is_step = (n_before[:, :-1] >= 1) & (n_before[:, :-1] <= most) & (np.diff(n_before) > 0)
         steps = np.column_stack([np.diff(distances) * is_step, np.zeros(len(distances))]).round(9)
-        return n_before[np.arange(len(steps)), steps.argmax(axis=1)].clip(1, most).astype(np.int64)
+        widest = n_before[np.arange(len(steps)), steps.argmax(axis=1)]
+        return np.asarray(widest.clip(1, most), np.int64)
 
     def _sq_reach(self, k: int | Ints) -> Floats:
         last = np.minimum((self.counts.cumsum(axis=1) < k).sum(axis=1), self.counts.shape[1] - 1)

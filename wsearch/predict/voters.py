@@ -40,7 +40,10 @@ class Voters(Protocol):
 
     outcomes: Outcomes
     n_bytes: int  # In this process
-    is_distinct: bool  # Whether only the nearest row of each group votes
+
+    @property
+    def is_distinct(self) -> bool:
+        """Whether only the nearest row of each group votes."""
 
     def __len__(self) -> int: ...
 

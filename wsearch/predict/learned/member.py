@@ -16,7 +16,8 @@ NEIGHBOURS = 64  # 48 and 100 score the same.
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return np.reciprocal(1 + np.exp(-np.clip(logits, -30, 30)))
+    odds: Floats = np.exp(np.clip(logits, -30, 30))
+    return odds / (1 + odds)
 
 
 @dataclass(eq=False)
