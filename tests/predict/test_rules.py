@@ -109,7 +109,9 @@ def test_like_leaves_the_row_out(built, options):
 
 
 def test_shards_predict_as_one_machine(built, tuned, tmp_path):
-    with Client(n_workers=1, processes=False, dashboard_address=None) as client:
+    with Client(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as client:
         frame = dd.from_pandas(ROWS, npartitions=3)
         sharded = wsearch.distributed.build(frame, features=["a", "b"], target="y", client=client)
         with_model = wsearch.build(ROWS[:400], features=["a", "b"], target="y", groups="who")
@@ -126,4 +128,4 @@ def test_shards_predict_as_one_machine(built, tuned, tmp_path):
             (loaded, with_model, {"where": "day<query.day", "interval": 0.9, "explain": True}),
         ]:
             answers = (index.predict(QUERIES, **options) for index in (there, here))
-            pd.testing.assert_frame_equal(*answers, check_dtype=False)
+            pd.testing.assert_frame_equal(*answers, check_dtype=False, obj=str(options))

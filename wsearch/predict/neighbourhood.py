@@ -101,7 +101,8 @@ class Neighbourhood(NamedTuple):
         order = np.argsort(distances, axis=1, kind="stable")
         whole = cls._make(field[np.arange(len(order))[:, None], order] for field in whole)
         if groups is not None:
-            whole = whole.only(firsts_of_groups(np.take_along_axis(groups, order, axis=1)))
+            firsts = firsts_of_groups(np.take_along_axis(groups, order, axis=1))
+            return cls.merged([whole.only(firsts)], None)  # Moves the emptied points to the end
         return whole._replace(sq_distances=np.maximum.accumulate(whole.sq_distances, axis=1))
 
     @classmethod
