@@ -19,6 +19,7 @@ NAMES = [
     "planner",
     "prediction",
     "accuracy",
+    "coverage",
     "jobs",
     "scale",
     "http",

@@ -105,6 +105,15 @@ def test_tuning_finds_the_features_that_matter():
     assert errors.std() < 0.6 * rows["y"].std()
 
 
+def test_a_tuned_model_outlives_new_tags_and_a_new_whitening():
+    rows = films(300, blanks=0).assign(y=lambda each: each["y"] + each["a"] / 10)
+    index = wsearch.build(rows[:250], kinds=KINDS, target="y")
+    index.tune()
+    before = index.predict(rows[250:])["_prediction"]
+    index.add(films(2, 7, blanks=0).assign(genres=[["Action"], ["Noir"]], y=0.0))
+    assert np.std(index.predict(rows[250:])["_prediction"] - before) < 0.05 * before.std()
+
+
 def test_lists_are_tags_or_vectors_by_default():
     rows = films(30)[["genres", "plot"]].assign(ragged=[[1] * (n % 3 + 1) for n in range(30)])
     summary = wsearch.build(rows).info().set_index("column")

@@ -22,6 +22,7 @@ from wsearch.rows.interface import Rows
 from wsearch.rows.voting import validation_rules
 from wsearch.schema.schema import Schema
 from wsearch.space.features import CategoryFeature
+from wsearch.space.wide_kinds import Tags
 
 if TYPE_CHECKING:
     from wsearch.query.rules import Rule
@@ -184,4 +185,7 @@ def source_of(schema: Schema, place: int) -> Source:
     feature, axes = schema.space.features[place], np.flatnonzero(schema.space.owners == place)
     if isinstance(feature, CategoryFeature):
         return Source(place, axes, list(feature.levels))
-    return Source(place, axes[: len(feature.moments.means)])  # Less the axis that marks blanks
+    axes = axes[: len(feature.moments.means)]  # Less the one that marks blanks
+    if isinstance(feature.kind, Tags):  # The last axis is for tags that no row has.
+        return Source(place, axes, tags=(*feature.kind.tags, ""))
+    return Source(place, axes)

@@ -167,9 +167,9 @@ class Mahalanobis(Measured):
         spreads[spreads <= 4 * np.spacing(np.abs(moments.means))] = np.inf  # Constant
         variances, directions = np.linalg.eigh(covariance / spreads / spreads[:, None])
         kept = variances > _FLAT * len(variances)
-        whitening = (directions[:, kept] / np.sqrt(variances[kept])).T[::-1] / spreads
-        rows = tuple(whitening) or (np.zeros(len(spreads)),)
-        return replace(self, centre=tuple(moments.means), whitening=rows)
+        # Turned back, so that each axis stays near its column as rows come and go
+        whitening = directions[:, kept] / np.sqrt(variances[kept]) @ directions[:, kept].T / spreads
+        return replace(self, centre=tuple(moments.means), whitening=tuple(whitening))
 
     def coordinates(self, cells: Cells) -> list[Floats]:
         # Not by BLAS, whose rounding varies with the batch: a row must be at 0 from itself.

@@ -107,7 +107,7 @@ def _fitted_terms(sources: list[Source], rows: Examples, most_waves: int) -> lis
             terms.append(Levels.fit(cells, source.levels, n_levels))
         else:
             terms.append(
-                Curve.fit(known, n_waves) if cells.shape[1] == 1 else Directions.fit(known)
+                Curve.fit(known, n_waves) if cells.shape[1] == 1 else Directions.fit(known, source)
             )
     return terms
 

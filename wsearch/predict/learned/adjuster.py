@@ -47,7 +47,7 @@ class BoundAdjuster:
     def is_valid(self) -> bool:
         """Not if rows have since brought a new label, or changed the axes of a feature."""
         return set(self.labels) == set(self.learned.labels) and all(
-            len(term.centre) == len(source.axes) if isinstance(term, Directions) else True
+            not isinstance(term, Directions) or term.tags or len(term.centre) == len(source.axes)
             for term, source in zip(self.learned.terms, self.sources, strict=True)
         )
 

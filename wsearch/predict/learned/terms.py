@@ -6,7 +6,7 @@ levels, so they keep their meaning when rows come and go.
 """
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ class Source(NamedTuple):
     place: int  # Among the index's features
     axes: Ints
     levels: list[str] | None = None  # For a category: the level of each code
+    tags: tuple[str, ...] = ()  # For tags: that of each axis
 
 
 class Prior(enum.IntEnum):
@@ -113,17 +114,21 @@ class Directions:
 
     centre: Floats
     directions: Floats  # (n_axes, n_lines), all on one scale, so that the feature keeps its shape
+    tags: list[str] = field(default_factory=list)  # Their axes move as rows come and go.
 
     @classmethod
-    def fit(cls, values: Floats) -> "Directions":
+    def fit(cls, values: Floats, source: Source) -> "Directions":
         values = values if len(values) else np.zeros((1, values.shape[1]))
         centre = values.mean(axis=0)
         some = values[:: len(values) // _ROWS_FOR_DIRECTIONS + 1] - centre
         directions = np.linalg.eigh(some.T @ some)[1][:, ::-1][:, :_DIRECTIONS]
         spread = np.sqrt(np.square(some @ directions).sum(axis=1).mean())
-        return cls(centre, directions / (2 * spread or 1))
+        return cls(centre, directions / (2 * spread or 1), list(source.tags))
 
     def lines(self, values: Floats, source: Source) -> Floats:
+        if tuple(self.tags) != source.tags:
+            axes = {tag: axis for axis, tag in enumerate(source.tags)}
+            values = np.c_[values, 0 * values[:, 0]][:, [axes.get(tag, -1) for tag in self.tags]]
         return (values - self.centre) @ self.directions
 
     def blocks(self, lines: Floats) -> tuple[Blocks, Floats]:
