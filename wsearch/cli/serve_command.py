@@ -1,6 +1,7 @@
 """The `serve` command."""
 
 import secrets
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -46,7 +47,8 @@ def serve(
     token = None if no_token else token or secrets.token_urlsafe(24)
     with listen(host, port, token) as listener:
         index = open_source(source, roles, reading)
-        origin = Origin(source, {**roles, **reading} if is_table(source) else None)
+        path = source if source == "-" else str(Path(source).expanduser().absolute())
+        origin = Origin(path, {**roles, **reading} if is_table(source) else None)
         run(
             index,
             origin,

@@ -1,6 +1,5 @@
 """The routes. Each hands its body to the library and the library's frame back."""
 
-import io
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -16,13 +15,15 @@ from wsearch.answers.predictions import most_voters
 from wsearch.common.errors import InputError, WsearchError
 from wsearch.common.notices import collecting_notices
 from wsearch.index.index import Index
-from wsearch.table.write import to_records, write_csv
+from wsearch.table.write import to_records
 from wsearch.web.bodies import PredictBody, QueryBody, Question, Refusal, Reply
+from wsearch.web.downloads import FileFormat, as_file
 from wsearch.web.guard import Guard
 from wsearch.web.origin import Origin
+from wsearch.web.page.routes import page_routes
 from wsearch.web.served import Served
 
-Format = Literal["json", "csv"]
+Format = Literal["json", FileFormat]
 
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
@@ -60,7 +61,8 @@ def create_app(
     @app.get("/api/sample")
     def sample() -> Response:
         """The features of up to 1,000 evenly spread rows."""
-        return JSONResponse({"results": served.current().sample})
+        snapshot = served.current()
+        return JSONResponse({"results": to_records(snapshot.sample[snapshot.compared])})
 
     @app.post("/api/query", response_model=Reply)
     def query(body: QueryBody, format: Format = "json") -> Response:
@@ -77,8 +79,9 @@ def create_app(
     @app.post("/api/tune")
     def tune() -> Response:
         """The weights that `Index.tune` would learn. The index does not change."""
-        return JSONResponse(served.current().learned())
+        return JSONResponse(served.current().learned().summary)
 
+    app.include_router(page_routes(served))
     app.add_exception_handler(WsearchError, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse)
     app.add_middleware(Guard, hosts=hosts, token=token)
@@ -114,9 +117,7 @@ def _reply(answer: Callable[[], pd.DataFrame], format: Format) -> Response:
         frame = answer()
     if format == "json":
         return JSONResponse({"results": to_records(frame), "notices": notices})
-    text = io.BytesIO()
-    write_csv([frame], text)
-    return Response(text.getvalue(), media_type="text/csv")
+    return as_file(frame, format)
 
 
 def _refuse(request: Request, error: Exception) -> Response:

@@ -12,6 +12,7 @@ from wsearch.table.readers.json_text import check_json
 
 MOST_QUERIES = 1000
 MOST_NEIGHBOURS = 1000
+MOST_CONDITIONS = 50
 MOST_RESULT_CELLS = 2_000_000
 
 Value = bool | int | float | str | None
@@ -22,23 +23,29 @@ _TYPES: dict[Form, Any] = {
     "number": float,
     "whole": int,
     "flag": bool,
-    "texts": Annotated[list[str], Field(max_length=50)] | str,
+    "texts": Annotated[list[str], Field(max_length=MOST_CONDITIONS)] | str,
     "names": list[str] | str,
     "pairs": dict[str, float | str],
     "amounts": dict[str, float] | list[dict[str, float]] | list[list[float]] | list[float],
 }
 
 
-class Question(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+def check_cells(n_cells: int) -> None:
+    limits.check("Cells in the reply", n_cells, MOST_RESULT_CELLS)
 
-    queries: Query | list[Query] | None = Field(None, description="One query, or a batch.")
 
+class UnicodeBody(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _holds_only_unicode(cls, body: Any) -> Any:
         check_json(body, "The body")
         return body
+
+
+class Question(UnicodeBody):
+    model_config = ConfigDict(extra="forbid")
+
+    queries: Query | list[Query] | None = Field(None, description="One query, or a batch.")
 
     def options(self) -> dict[str, Any]:
         return {name: value for name, value in self if name not in ("queries", "like")}
@@ -48,7 +55,7 @@ class Question(BaseModel):
         n_queries = len(asked) if isinstance(asked, list) else 1
         limits.check("Queries in one request", n_queries, MOST_QUERIES)
         limits.check("k", k, MOST_NEIGHBOURS)
-        limits.check("Cells in the reply", n_queries * k * n_columns, MOST_RESULT_CELLS)
+        check_cells(n_queries * k * n_columns)
 
 
 def _body(name: str, group: Any, **own_fields: Any) -> Any:

@@ -8,5 +8,5 @@ from typing import Any
 class Origin:
     """The page needs this to write a search out as a command or as Python."""
 
-    path: str
+    path: str  # In full, so that a copied command works in any folder
     built_with: dict[str, Any] | None = None  # The arguments of `build`, if `path` is a table

@@ -1,39 +1,55 @@
 """The index being served, kept current and warm."""
 
 import copy
+import secrets
 import threading
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wsearch.index.index import Index, load
 from wsearch.table.write import to_records
 from wsearch.web.origin import Origin
 
+if TYPE_CHECKING:
+    from wsearch.validate.tuning import Tuning
+
 _SAMPLE_ROWS = 1000
 _MOST_LEVELS = 300
 
 
+class Learned(NamedTuple):
+    index: Index  # The tuned copy. Its weights alone do not predict as it does.
+    report: "Tuning"
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        names = ("weights", "metric", "before", "after", "n_held_out", "improved")
+        return {name: getattr(self.report, name) for name in names}
+
+
 class Snapshot:
-    """One state of the index, and what the page needs to know of it."""
+    """One state of the index, and what is worked out once for it."""
 
     def __init__(self, index: Index, origin: Origin) -> None:
-        self.index, self._origin = index, origin
+        self.index, self.origin = index, origin
+        self.version = secrets.token_hex(8)
         self._tuning = threading.Lock()
-        self._learned: dict[str, Any] | None = None
+        self._learned: Learned | None = None
         records = index.records
-        self._sample = records.iloc[:: len(records) // _SAMPLE_ROWS + 1]
-        self._columns = [column for kind in index.kinds for column in kind.columns]
-        self._example = self._sample.iloc[[self._sample[self._columns].count(axis=1).argmax()]]
-        if self._example[self._columns].notna().any(axis=None):
+        self.sample = records.iloc[:: len(records) // _SAMPLE_ROWS + 1]
+        self.compared = list(dict.fromkeys(c for kind in index.kinds for c in kind.columns))
+        example = self.sample.iloc[[self.sample[self.compared].count(axis=1).argmax()]]
+        self.example = to_records(example)[0]
+        if example[self.compared].notna().any(axis=None):
             # Build the tree now, and not in the middle of the first drag.
-            index.search(self._example, weights=dict.fromkeys(index.features, 1), engine="tree")
+            index.search(example, weights=dict.fromkeys(index.features, 1), engine="tree")
 
     @cached_property
     def info(self) -> dict[str, Any]:
         index = self.index
         return {
-            "origin": asdict(self._origin),
+            "origin": asdict(self.origin),
             "n_rows": len(index),
             "id": index.id,
             "target": index.target,
@@ -48,21 +64,15 @@ class Snapshot:
                 for kind in index.kinds
             ],
             "columns": to_records(index.info()),
-            "example": to_records(self._example)[0],
+            "example": self.example,
         }
 
-    @cached_property
-    def sample(self) -> list[dict[str, Any]]:
-        return to_records(self._sample[list(dict.fromkeys(self._columns))])
-
-    def learned(self) -> dict[str, Any]:
-        """What `tune` finds on a copy, so that the index stays as it is."""
+    def learned(self) -> Learned:
+        """Tune a copy, so that the index stays as it is."""
         with self._tuning:
             if self._learned is None:
-                found = copy.copy(self.index).tune()
-                self._learned = {
-                    name: value for name, value in vars(found).items() if name != "settings"
-                }
+                tuned = copy.copy(self.index)
+                self._learned = Learned(tuned, tuned.tune())
             return self._learned
 
 

@@ -1,9 +1,15 @@
 // Talking to the server.
 
-// The token arrives in the fragment, which browsers never send, and leaves the address at once.
-// It is kept for this host and port, so that a bookmark opens in a new tab.
-const given = new URLSearchParams(location.hash.slice(1)).get("token");
-if (given) localStorage.setItem("token", given);
+const UNREACHABLE = "The server does not answer. Is wsearch serve still running?";
+const NO_TOKEN = "This page needs its token. Open the address that wsearch serve printed.";
+
+// `problems` is set if the search itself is at fault, and holds a message for each control.
+class Refusal extends Error {
+  constructor(message, status, problems) {
+    super(message);
+    Object.assign(this, { status, problems });
+  }
+}
 
 export async function send(path, body) {
   const token = localStorage.getItem("token");
@@ -12,36 +18,44 @@ export async function send(path, body) {
     ...(token && { Authorization: `Bearer ${token}` }),
   };
   const request = body ? { method: "POST", body: JSON.stringify(body), headers } : { headers };
-  const response = await fetch(`api/${path}`, request).catch(() => {
-    throw new Error("The server does not answer. Is wsearch serve still running?");
+  const response = await fetch(`api/page/${path}`, request).catch(() => {
+    throw new Refusal(UNREACHABLE);
   });
   if (response.ok) return response;
-  throw new Error((await response.json().catch(() => ({}))).detail ?? response.statusText);
+  const { detail = response.statusText, problems } = await response.json().catch(() => ({}));
+  throw new Refusal(response.status === 401 ? NO_TOKEN : detail, response.status, problems);
 }
 
 // A 19-digit id would be rounded as a number, so it stays text.
 const keepLongIntegers = (_, value, context) =>
-  Number.isInteger(value) && !Number.isSafeInteger(value) ? (context?.source ?? value) : value;
+  Number.isInteger(value) && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source)
+    ? context.source
+    : value;
 
-export const call = async (path, body) =>
-  JSON.parse(await (await send(path, body)).text(), keepLongIntegers);
+export async function call(path, body) {
+  const text = await (await send(path, body)).text();
+  return /\d{16}/.test(text.replace(/\.\d+/g, ""))
+    ? JSON.parse(text, keepLongIntegers)
+    : JSON.parse(text); // Many times quicker
+}
 
-// One request at a time, and then only the newest that waited. Replies therefore come in order,
+// Runs one task at a time, and then only the newest that waited. Replies therefore come in order,
 // and a drag never builds up a queue.
-export function newestOnly(path, show, fail) {
+export function newestOnly(task) {
   let waiting = null;
   let busy = false;
-  return async (body) => {
-    waiting = body;
+  return async (...given) => {
+    waiting = given;
     if (busy) return;
     busy = true;
-    while (waiting) {
-      const sent = waiting;
-      waiting = null;
-      await call(path, sent)
-        .then((reply) => show(reply, sent))
-        .catch(fail);
+    try {
+      while (waiting) {
+        const next = waiting;
+        waiting = null;
+        await task(...next);
+      }
+    } finally {
+      busy = false;
     }
-    busy = false;
   };
 }

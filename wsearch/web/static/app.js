@@ -1,133 +1,59 @@
-// Wires the page together: a change updates the state, and the state asks the server.
+// Wires the page together: a control changes the state, and the rest follows the state.
 
-import { call, newestOnly, send } from "./api.js";
-import { showFeatures, showMatching } from "./controls.js";
-import { $, element, option, rounded } from "./dom.js";
-import { showNeighbours, showPrediction } from "./results.js";
-import { showScatter } from "./scatter.js";
-import { asCommand, asPython } from "./snippets.js";
-import { adopt, filledValues, firstState, remember, searchBody, shared } from "./state.js";
+import { takeToken } from "./address.js";
+import { answer } from "./answers.js";
+import { checkServer, followServer } from "./connection.js";
+import { $, say } from "./dom.js";
+import { showFields } from "./fields.js";
+import { counted } from "./format.js";
+import { showStatus } from "./learning.js";
+import { showRules } from "./rules.js";
+import { listAxes } from "./scatter.js";
+import { emptySearch, isFeature } from "./search.js";
+import { offerSharing } from "./sharing.js";
+import { change, changeFrom, endGesture, on, openAddress, state } from "./state.js";
 
-const PREDICT_AFTER_MS = 150; // New weights need a new calibration, so wait for a pause in the drag.
+on("index", () => {
+  const { name, n_rows, fields, target } = state.index;
+  const sizes = [counted(n_rows, "row"), counted(fields.filter(isFeature).length, "feature")];
+  say($("#about"), [name, ...sizes].join(" · "));
+  document.title = `${name} · wsearch`;
+  $("main").hidden = false;
+  $("#learn").hidden = !target;
+  $("#prediction").hidden = true;
+  listAxes();
+});
 
-function showError(error) {
-  $("#error").textContent = error?.message ?? "";
-  $("#error").hidden = !error;
-  $(".results").classList.toggle("stale", Boolean(error));
-}
+on("controls", () => {
+  if (state.source?.id !== state.search.source) state.source = null;
+  if (!state.search.learned) state.learned = null;
+  showFields();
+  showRules();
+  $("#k").value = state.search.k;
+});
 
-function start(info, sample) {
-  const state = firstState(info);
-  const hasInterval = info.columns.some((line) => line.role === "target" && line.kind === "number");
-  let neighbours = [];
-  let pause;
+on("search", () => {
+  showStatus(state.notes.join(" "));
+  $("#copied").hidden = true;
+  answer();
+});
 
-  const draw = () => showScatter(sample, neighbours, state, info, choose);
-  const search = newestOnly(
-    "query",
-    (reply, sent) => {
-      showError(null);
-      neighbours = reply.results;
-      showNeighbours(reply, sent, state, info, choose);
-      draw();
-    },
-    showError,
-  );
-  const predict = newestOnly("predict", showPrediction, () => ($("#prediction").hidden = true));
+$("#k").oninput = ({ target }) => changeFrom(target, (search) => (search.k = target.value));
+$("#clear").onclick = () =>
+  change((search) => {
+    const { fingerprint, learned, k } = search;
+    Object.assign(search, emptySearch(), { fingerprint, learned, k });
+  });
+$(".skip").onclick = () => $("#results").focus();
+for (const name of ["pointerup", "focusout", "pagehide"]) addEventListener(name, endGesture);
 
-  function changed() {
-    remember(state, info);
-    $("#copied").hidden = true;
-    search({ ...searchBody(state, info), explain: true });
-    clearTimeout(pause);
-    const body = {
-      queries: filledValues(state),
-      ...shared(state, info),
-      ...(hasInterval && { interval: 0.9 }),
-    };
-    if (state.like !== null) body.where.push(`${info.id}!="${state.like}"`); // No record predicts itself.
-    if (info.target) pause = setTimeout(() => predict(body), PREDICT_AFTER_MS);
-  }
+// Back, Forward, and an address typed into this tab
+addEventListener("popstate", () => {
+  takeToken();
+  if (state.index) openAddress();
+  checkServer();
+});
 
-  function refill() {
-    showFeatures(state, info, changed);
-    changed();
-  }
-
-  function choose(record) {
-    adopt(state, info, record);
-    refill();
-  }
-
-  function useWeights(weights, message) {
-    state.weights = { ...weights };
-    $("#status").textContent = message;
-    refill();
-  }
-
-  async function learn() {
-    $("#learn").disabled = true;
-    $("#status").textContent = "Learning which features predict best…";
-    try {
-      const found = await call("tune", {});
-      const errors = `${found.metric} on held-out rows: ${rounded(found.before)} before, ${rounded(found.after)} after.`;
-      useWeights(
-        found.weights,
-        `${errors} ${found.improved ? "The index itself is unchanged." : "That is no clear gain, so these are the index's own weights."}`,
-      );
-    } catch (error) {
-      $("#status").textContent = error.message;
-    }
-    $("#learn").disabled = false;
-  }
-
-  async function copy(write) {
-    const text = write(searchBody(state, info), info.origin);
-    Object.assign($("#copied"), { textContent: text, hidden: false });
-    const copied = await navigator.clipboard?.writeText(text).then(
-      () => true,
-      () => false,
-    );
-    $("#status").textContent = copied ? "Copied:" : "Select and copy:";
-  }
-
-  async function download() {
-    const file = await (await send("query?format=csv", searchBody(state, info))).blob();
-    element("a", { href: URL.createObjectURL(file), download: "neighbours.csv" }).click();
-  }
-
-  const columns = [...new Set(info.features.flatMap((feature) => feature.columns))];
-  $("#source").textContent =
-    `${info.origin.path} · ${info.n_rows.toLocaleString("en")} rows · ${info.features.length} features`;
-  $("#same").append(option("", "no column"), ...columns.map((column) => option(column)));
-  for (const name of ["x", "y"]) $(`#${name}`).append(...columns.map((column) => option(column)));
-  $("#where").placeholder = `${state.x}!=${info.example[state.x] ?? ""}`;
-  for (const name of ["where", "same", "k", "x", "y"]) {
-    const field = $(`#${name}`);
-    field.value = state[name];
-    field.oninput = () => {
-      state[name] = name === "k" ? Number(field.value) : field.value;
-      changed();
-    };
-  }
-  Object.assign($("#find"), { hidden: info.features.length <= 12, oninput: showMatching });
-  $("#prediction").hidden = !info.target;
-  $("#prediction h2").textContent = `Predicted ${info.target}`;
-  Object.assign($("#learn"), { hidden: !info.target, onclick: learn });
-  $("#reset").onclick = () => useWeights(info.weights, "");
-  $("#copy-command").onclick = () => copy(asCommand);
-  $("#copy-python").onclick = () => copy(asPython);
-  $("#download").onclick = () => download().catch(showError);
-  $("#controls").onsubmit = (event) => event.preventDefault();
-  $(".skip").onclick = (event) => {
-    event.preventDefault(); // The fragment holds the state.
-    $("#neighbours").focus();
-  };
-  addEventListener("resize", draw);
-  addEventListener("hashchange", () => location.reload());
-  refill();
-}
-
-Promise.all([call("info"), call("sample")])
-  .then(([info, sample]) => start(info, sample.results))
-  .catch(showError);
+offerSharing();
+takeToken();
+followServer();

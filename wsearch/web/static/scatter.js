@@ -1,90 +1,105 @@
-// Two features against each other: a sample of the rows, the neighbours and the query.
+// Two columns against each other: a sample of the rows, the neighbours and the query.
 
-import { $, rounded, shape } from "./dom.js";
+import { axis } from "./axis.js";
+import { $, option, shape } from "./dom.js";
+import { fieldNamed } from "./search.js";
+import { startFromId } from "./source.js";
+import { changeFrom, state } from "./state.js";
 
-const MARGIN = { left: 64, right: 24, top: 10, bottom: 24 };
-const DAY = 86400000;
+const MARGIN = { left: 68, right: 30, top: 10, bottom: 24 };
+const PIXELS_A_TICK = 110;
 
-export function showScatter(sample, neighbours, state, info, choose) {
-  const svg = $("#map svg");
-  const { width, height } = svg.getBoundingClientRect();
-  const records = [...sample, ...neighbours, state.values];
-  const x = axis(state.x, info, records, MARGIN.left, width - MARGIN.right, width / 110);
-  const y = axis(state.y, info, records, height - MARGIN.bottom, MARGIN.top, 5);
-  if (!x || !y) return svg.replaceChildren();
+const svg = $("#map svg");
+const [background, marks] = svg.children;
+let latest = null;
+let size = null;
+let backgroundKey = "";
 
-  const marks = (rows, draw) =>
-    rows.flatMap((record, place) => {
-      const [cx, cy] = [x.at(record, place), y.at(record, 7 * place)];
-      return Number.isFinite(cx + cy) ? [draw(cx, cy, record)] : [];
+const plottable = () => state.index.columns.filter((column) => column.sample);
+
+export function listAxes() {
+  latest = null;
+  for (const name of ["x", "y"]) {
+    $(`#${name}`).replaceChildren(...plottable().map((column) => option(column.name)));
+    $(`#${name}`).oninput = ({ target }) =>
+      changeFrom(target, (search) => (search[name] = target.value));
+  }
+}
+
+// Unless the user chose them: columns in use that vary, numbers first, and then the target
+function axesOf(search) {
+  const named = (name) => plottable().find((column) => column.name === name);
+  const inUse = search.fields
+    .flatMap(({ values }) => Object.keys(values).map(named))
+    .filter((column) => column?.sample.some((value) => value !== column.sample[0]))
+    .sort((a, b) => (a.type === "text") - (b.type === "text"));
+  const usual = [...inUse, named(state.index.target), ...plottable()].filter(Boolean);
+  const x = named(search.x) ?? usual[0];
+  return [x, named(search.y) ?? usual.find((column) => column !== x) ?? x];
+}
+
+export function showScatter(reply, search) {
+  $("#map").hidden = !reply.results || !plottable().length;
+  latest = $("#map").hidden ? null : { ...reply, columns: axesOf(search) };
+  if (!latest) return;
+  [$("#x").value, $("#y").value] = latest.columns.map((column) => column.name);
+  draw();
+}
+
+new ResizeObserver(([{ contentRect }]) => {
+  size = contentRect;
+  draw();
+}).observe(svg);
+
+function draw() {
+  if (!latest || !size?.width) return;
+  const { results, query, columns } = latest;
+  const axisOf = (column, pixels, nTicks) => {
+    const field = fieldNamed(state.index, column.name);
+    const extra = [...results, query].map((record) => record[column.name]);
+    return axis(column, field?.kind === "ordinal" ? field.levels : [], extra, pixels, nTicks);
+  };
+  const [across, up] = columns;
+  const x = axisOf(across, [MARGIN.left, size.width - MARGIN.right], size.width / PIXELS_A_TICK);
+  const y = axisOf(up, [size.height - MARGIN.bottom, MARGIN.top], 5);
+  svg.classList.toggle("blank", !x || !y);
+  if (!x || !y) return;
+
+  const placed = (records, mark) =>
+    records.flatMap((record, place) => {
+      const [cx, cy] = [x.at(record[across.name], place), y.at(record[up.name], 7 * place)];
+      return Number.isFinite(cx + cy) ? [mark(cx, cy, record)] : [];
     });
-  svg.replaceChildren(
-    ...x.ticks.flatMap(([at, label]) => [
-      shape("line", { x1: at, x2: at, y1: MARGIN.top, y2: height - MARGIN.bottom }),
-      shape("text", { x: at, y: height - 6, "text-anchor": "middle" }, label),
-    ]),
-    ...y.ticks.flatMap(([at, label]) => [
-      shape("line", { x1: MARGIN.left, x2: width - MARGIN.right, y1: at, y2: at }),
-      shape("text", { x: MARGIN.left - 6, y: at + 4, "text-anchor": "end" }, label),
-    ]),
-    shape("path", {
-      class: "other",
-      d: marks(sample, (cx, cy) => `M${cx - 2} ${cy}a2 2 0 1 0 0-.01`).join(""),
-    }),
-    ...marks(neighbours, (cx, cy, record) => {
-      const title = shape("title", {}, `${record._rank}. ${info.id} ${record[info.id]}`);
-      return Object.assign(shape("circle", { class: "neighbour", cx, cy, r: 5 }, title), {
-        onclick: () => choose(record),
-      });
-    }),
-    ...marks([state.values], (cx, cy) =>
-      shape("path", { class: "query", d: `M${cx} ${cy - 8}l8 8l-8 8l-8-8z` }),
-    ),
-  );
+  const key = JSON.stringify([state.index.version, across.name, up.name, x.ticks, y.ticks]);
+  if (key !== backgroundKey) {
+    const sample = across.sample.map((value, row) => ({
+      [across.name]: value,
+      [up.name]: up.sample[row],
+    }));
+    const d = placed(sample, (cx, cy) => `M${cx} ${cy}h0`).join("");
+    background.replaceChildren(...grid(x, y), shape("path", { class: "other", d }));
+    backgroundKey = key;
+  }
+  marks.replaceChildren(...placed(results, neighbourMark), ...placed([query], queryMark));
 }
 
-// A column's values as pixels from `start` to `end`, and about `nTicks` labelled places.
-function axis(column, info, records, start, end, nTicks) {
-  const feature = info.features.find((each) => each.columns.includes(column));
-  if (!feature) return null;
-  const key = (value) => String(value).trim().toLowerCase();
-  const ranks = new Map(feature.levels.map((level, rank) => [key(level), rank]));
-  const isDate = feature.kind === "date";
-  const read = (value) => {
-    if (value === null || value === "") return NaN;
-    return ranks.size
-      ? (ranks.get(key(value)) ?? NaN)
-      : isDate
-        ? Date.parse(value) / DAY
-        : Number(value);
-  };
-  const values = records.map((record) => read(record[column])).filter(Number.isFinite);
-  if (!values.length) return null;
-  const padding = ranks.size ? 0.5 : (Math.max(...values) - Math.min(...values)) * 0.04 || 1;
-  const [low, high] = [Math.min(...values) - padding, Math.max(...values) + padding];
-  const pixel = (value) => start + ((value - low) / (high - low)) * (end - start);
+const grid = (x, y) => [
+  ...x.ticks.flatMap(([at, label]) => [
+    shape("line", { x1: at, x2: at, y1: MARGIN.top, y2: size.height - MARGIN.bottom }),
+    shape("text", { x: at, y: size.height - 6, "text-anchor": "middle" }, label),
+  ]),
+  ...y.ticks.flatMap(([at, label]) => [
+    shape("line", { x1: MARGIN.left, x2: size.width - MARGIN.right, y1: at, y2: at }),
+    shape("text", { x: MARGIN.left - 6, y: at + 4, "text-anchor": "end" }, label),
+  ]),
+];
 
-  const rough = (high - low) / nTicks;
-  const decade = 10 ** Math.floor(Math.log10(rough));
-  const step = Math.max(
-    [1, 2, 5, 10].find((factor) => factor * decade >= 0.8 * rough) * decade,
-    ranks.size || isDate ? 1 : 0,
-  );
-  const label = (value) => {
-    if (ranks.size) return feature.levels[value].slice(0, 9);
-    return isDate
-      ? new Date(value * DAY).toISOString().slice(0, 10)
-      : rounded(value, 6).replace(/^([12]),(\d{3})$/, "$1$2");
-  };
-  const first = Math.ceil(low / step);
-  const ticks = Array.from(
-    { length: Math.floor(high / step) - first + 1 },
-    (_, count) => (first + count) * step + 0,
-  );
-  // Rows of one level are spread a little, always the same way, so that they do not hide each other.
-  const jitter = (place) => (ranks.size ? (((place * 0.618 + 0.5) % 1) - 0.5) * 0.5 : 0);
-  return {
-    at: (record, place) => pixel(read(record[column]) + jitter(place)),
-    ticks: ticks.map((value) => [pixel(value), label(value)]),
-  };
+function neighbourMark(cx, cy, record) {
+  const id = record[state.index.id];
+  const title = shape("title", {}, `${record._rank}. Search from record ${id}`);
+  const mark = shape("circle", { class: "neighbour", cx, cy, r: 5 }, title);
+  return Object.assign(mark, { onclick: () => startFromId(id) });
 }
+
+const queryMark = (cx, cy) =>
+  shape("path", { class: "query", d: `M${cx} ${cy - 8}l8 8l-8 8l-8-8z` });

@@ -1,67 +1,71 @@
-// The search being shown. It lives in the address, so a link or a reload brings it back.
+// The one state: the index that is served, and the search. Every change goes through here.
 
-export function firstState(info) {
-  const kinds = info.features.toSorted((a, b) => (a.kind === "category") - (b.kind === "category"));
-  const columns = kinds.flatMap((feature) => feature.columns);
-  const state = {
-    weights: { ...info.weights },
-    where: "",
-    same: "",
-    k: 8,
-    x: columns[0],
-    y: columns[1] ?? columns[0],
-  };
-  adopt(state, info, info.example);
-  try {
-    const saved = JSON.parse(new URLSearchParams(location.hash.slice(1)).get("search")) ?? {};
-    for (const [name, value] of Object.entries(saved)) {
-      if (name === "weights") Object.assign(state.weights, value);
-      else if (name === "like" || (value !== null && typeof value === typeof state[name]))
-        state[name] = value;
-    }
-  } catch {
-    // A mangled link opens on the example.
-  }
-  return state;
-}
+import { addStep, finishRewrite, rewriteStep, searchInAddress } from "./address.js";
+import { emptySearch, refit } from "./search.js";
 
-// Make a stored record the query. Until a value is edited, the record is left out of the results.
-export function adopt(state, info, record) {
-  const columns = info.features.flatMap((feature) => feature.columns);
-  state.values = Object.fromEntries(columns.map((column) => [column, record[column]]));
-  state.like = record[info.id];
-}
+export const state = {
+  index: null,
+  search: null,
+  notes: [], // What no longer applies
+  source: null, // The record that the search starts from, as the server last described it
+  learned: null, // What the server learned, while the search uses that
+};
 
-let timer;
-export function remember(state, info) {
-  const saved = { ...state, weights: changedWeights(state.weights, info) };
-  clearTimeout(timer); // Browsers limit how often the address may change.
-  timer = setTimeout(
-    () =>
-      history.replaceState(null, "", `#${new URLSearchParams({ search: JSON.stringify(saved) })}`),
-    100,
-  );
-}
+const events = new EventTarget();
+const announce = (...names) => names.forEach((name) => events.dispatchEvent(new Event(name)));
 
-const changedWeights = (weights, info) =>
-  Object.fromEntries(
-    Object.entries(weights).filter(([name, weight]) => weight !== info.weights[name]),
-  );
+// "index": another index is served. "controls": they no longer show the search. "search": it changed.
+export const on = (name, listener) => events.addEventListener(name, listener);
 
-export const filledValues = (state) =>
-  Object.fromEntries(
-    Object.entries(state.values).filter(([, value]) => value !== null && value !== ""),
-  );
-
-// The parts of a request that a search and a prediction share.
-export const shared = (state, info) => ({
-  weights: changedWeights(state.weights, info),
-  where: state.where.split("\n").filter((line) => line.trim()),
-  same: state.same ? [state.same] : [],
+export const requestBody = () => ({
+  ...structuredClone(state.search),
+  version: state.index.version,
 });
 
-export const searchBody = (state, info) => ({
-  ...(state.like === null ? { queries: filledValues(state) } : { like: state.like }),
-  ...shared(state, info),
-  k: state.k,
-});
+let activeControl = null;
+
+export function change(edit) {
+  endGesture();
+  edit(state.search);
+  state.notes = [];
+  addStep(state.search);
+  announce("controls", "search");
+}
+
+// For an edit that `control` already shows. A drag, or a run of typing, is one step of history.
+export function changeFrom(control, edit) {
+  edit(state.search);
+  (control === activeControl ? rewriteStep : addStep)(state.search);
+  activeControl = control;
+  announce("search");
+}
+
+export function endGesture() {
+  finishRewrite();
+  activeControl = null;
+}
+
+// Put right what the user did not choose, with no step of history.
+export function correct(edit, ...notes) {
+  edit(state.search);
+  state.notes.push(...notes);
+  rewriteStep(state.search);
+  announce("controls", "search");
+}
+
+export function openAddress() {
+  const saved = searchInAddress();
+  activeControl = null;
+  state.search = saved ?? emptySearch();
+  state.notes = saved ? [] : ["The search in this address could not be read."];
+  state.notes.push(...refit(state.search, state.index));
+  announce("controls", "search");
+}
+
+export function useIndex(index) {
+  const former = state.index;
+  state.index = index;
+  announce("index");
+  if (former) correct((search) => (state.notes = refit(search, index, former)));
+  else openAddress();
+}

@@ -1,0 +1,100 @@
+"""Commands, snippets and downloads give what is on screen, learned models included."""
+
+import copy
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import wsearch
+from tests.web.conftest import serving
+from tests.web.page import run_in_python, run_in_shell
+
+
+def check_copies(page, found, predicted, folder):
+    page.shows(found)
+    page.predicts(predicted)
+    names = run_in_python(page.copied("Python"))
+    for neighbours, prediction in [
+        (names["neighbours"], names["prediction"]),
+        [page.downloaded("CSV")] * 2,
+        [page.downloaded("Excel")] * 2,
+        run_in_shell(page.copied("command"), folder),
+    ]:
+        assert neighbours["id"].tolist() == found["id"].tolist()
+        for column in ("_prediction", "_lower", "_upper"):
+            assert prediction[column][0] == pytest.approx(predicted[column].iloc[0])
+
+
+def test_copies_of_a_table_with_decimal_commas_work_in_another_folder(page, folder, people):
+    people["dose"] = (people["weight"] / 50).round(3)
+    people.to_csv("doses.csv", sep=";", decimal=",", index=False)
+    index = wsearch.build(people, features=["age", "dose"], target="systolic_bp")
+    roles = ["--features", "age,dose", "--target", "systolic_bp", "--decimal", ","]
+    with serving("doses.csv", *roles) as address:
+        page.goto(address)
+        page.start_from(3)
+        dose = people["dose"][2]
+        expect(page.labelled("dose")).to_have_value(str(dose).replace(".", ","))
+        page.labelled("age").fill("70")
+        page.weight("dose").fill("5")
+        query, options = {"age": 70, "dose": dose}, {"weights": {"dose": 5}, "where": "id!=3"}
+        predicted = index.predict(query, interval=0.9, **options)
+        check_copies(page, index.query(query, 8, **options), predicted, folder.parent)
+
+
+def test_what_was_learned_predicts_and_the_command_stores_it(page, serve, served_folder, people):
+    tuned = copy.copy(index := wsearch.build(people, target="systolic_bp"))
+    assert (report := tuned.tune()).improved
+    me = {"sex": "male", "age": 61, "height": 172, "weight": 90, "smoker": "no"}
+    page.open(serve(index), **me)
+    page.press("Learn weights")
+    expect(page.locator("#learned")).to_contain_text(f"{report.after:.4g} after")
+    expect(page.locator("#learned")).to_contain_text("The learned model makes this prediction")
+    expect(page.locator("#learned code")).to_have_text(f"wsearch tune {served_folder}")
+    page.reload()
+    assert wsearch.load(served_folder).weights == index.weights
+    check_copies(page, tuned.query(me, 8), predicted := tuned.predict(me, interval=0.9), "/")
+
+    expect(page.locator("#learned")).to_be_hidden()  # The copied command has stored it.
+    assert wsearch.load(served_folder).weights == tuned.weights
+    page.predicts(predicted)
+
+
+def test_learning_keeps_zeros_and_without_a_gain_keeps_the_sliders(page, serve, people):
+    page.open(serve(wsearch.build(people, target="systolic_bp")), age=35, height=172)
+    page.weight("height").fill("0")
+    page.press("Learn weights")
+    expect(page.locator("#learned")).to_contain_text("This search differs")
+    expect(page.weight("height")).to_have_value("0")
+
+    page.goto("about:blank")
+    noise = people.assign(y=np.random.default_rng(0).normal(size=len(people)))
+    page.open(serve(wsearch.build(noise, features=["age", "height"], target="y")), age=35, height=1)
+    page.weight("age").fill("7")
+    page.weight("height").fill("0")
+    page.press("Learn weights")
+    expect(page.locator("#status")).to_contain_text("no clear gain")
+    assert [page.weight(name).input_value() for name in ("age", "height")] == ["7", "0"]
+
+
+def test_text_stays_text_in_the_page_the_snippets_and_the_downloads(page, serve, tmp_path):
+    name, cell = "<b>a=$(touch x)'", "=<img src=x>`touch x`'\"\x1b"
+    ids = [2**62 + n for n in range(4)]
+    frame = pd.DataFrame({name: [cell, cell, "b", "b"], "-n": [1, 2, 3, 4], "id": ids})
+    page.goto(serve(index := wsearch.build(frame)))
+    page.press("Try a stored record")
+    page.shows(index.like(ids[0]))
+    page.labelled("-n").fill("2.2")
+    page.weight(name).fill("3")
+    page.add_rule("where", text=f"{name}!={cell}x")
+    page.add_rule("same", name)
+    page.shows(found := index.query({name: cell, "-n": 2.2}, where=f"id!={ids[0]}", same=name))
+    assert page.locator("main img, main b").count() == 0
+    assert (command := page.copied("command")).isprintable()
+    for neighbours in (*run_in_shell(command, tmp_path), page.downloaded("CSV")):
+        assert neighbours[["id", name]].to_numpy().tolist() == [[ids[1], f"'{cell}"]]
+    assert page.downloaded("Excel")[name][0].startswith("=<img")
+    assert run_in_python(page.copied("Python"))["neighbours"]["id"].equals(found["id"])
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,1 @@
+"""The routes that only the page uses. They take a search as it was typed."""

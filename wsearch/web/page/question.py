@@ -1,0 +1,142 @@
+"""A search as calls to the library, from which the screen, snippets and downloads all come."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from wsearch.common.errors import InputError
+from wsearch.space.weights import amount
+from wsearch.web.bodies import MOST_NEIGHBOURS
+from wsearch.web.page.search import QueryField, Rule, Search
+from wsearch.web.page.view import View
+
+INTERVAL = 0.9
+
+
+class Call(NamedTuple):
+    """`like` is a stored record's id. Without one, the query is `texts`, which read as `values`."""
+
+    like: Any
+    texts: dict[str, str]
+    values: dict[str, Any]
+    options: dict[str, Any]
+
+
+class Question:
+    def __init__(self, view: View, search: Search) -> None:
+        self.view, self.search = view, search
+        self.index = view.snapshot.learned().index if search.learned else view.snapshot.index
+        self.source = None if search.source is None else view.records.get(search.source)
+        self.features = [field for field in search.fields if field.weight is not None]
+
+    @cached_property
+    def is_edited(self) -> bool:
+        """Whether the values differ from the source's, or there is no source."""
+        return self.source is None or any(
+            text != self.source.texts.get(column)
+            for field in self.search.fields
+            for column, text in field.values.items()
+        )
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """Those of the features that have a value."""
+        return {field.name: weight_of(field) for field in self.features if filled(field)}
+
+    def call(self, rules: Sequence[Rule]) -> Call:
+        usual, options = self.index.weights, _options_of(rules)
+        weights, like, texts = self.weights, None, {}
+        if self.source and not self.is_edited:
+            like = self.source.id
+            weights = weights | dict.fromkeys(self._removed, 0.0)
+        else:
+            texts = {c: text for field in self.features for c, text in filled(field).items()}
+            carried = self._carried(rules, texts)
+            weights = weights | {name: 0.0 for name in carried if name in usual}
+            texts |= carried
+            if self.source:  # A house with one more room is still not its own neighbour.
+                options.setdefault("where", []).append(f'{self.index.id}!="{self.source.id}"')
+        if changed := {name: each for name, each in weights.items() if each != usual.get(name)}:
+            options = {"weights": changed} | options
+        values = {column: self.view.notation.read(column, texts[column]) for column in texts}
+        return Call(like, texts, values, options)
+
+    @property
+    def _removed(self) -> list[str]:
+        """The features that the source has, and the search does without."""
+        texts = self.source.texts if self.source else {}
+        return [
+            kind.name
+            for kind in self.index.kinds
+            if kind.name not in self.weights and any(texts.get(c) for c in kind.columns)
+        ]
+
+    def _carried(self, rules: Sequence[Rule], compared: dict[str, str]) -> dict[str, str]:
+        """The values that only the rules need, as typed or else from the source."""
+        known = dict(self.source.texts) if self.source else {}
+        for field in self.search.fields:
+            known |= field.values
+        return {
+            column: text
+            for column, text in known.items()
+            if text.strip() and column not in compared and any(_needs(r, column) for r in rules)
+        }
+
+    @cached_property
+    def query_call(self) -> Call:
+        call = self.call(self.search.rules)
+        return call._replace(options={"k": k_of(self.search)} | call.options)
+
+    @cached_property
+    def predict_call(self) -> Call:
+        call = self.call(self.search.rules)
+        interval = {"interval": INTERVAL} if self.view.has_interval else {}
+        return call._replace(options=call.options | interval)
+
+    def neighbours(self, call: Call, **more: Any) -> pd.DataFrame:
+        if call.like is None:
+            return self.index.query(call.values, **call.options, **more)
+        return self.index.like(call.like, **call.options, **more)
+
+    def prediction(self, **more: Any) -> pd.DataFrame:
+        call = self.predict_call
+        if call.like is None:
+            return self.index.predict(call.values, **call.options, **more)
+        own = f'{self.index.id}!="{call.like}"'
+        options = call.options | {"where": [*call.options.get("where", []), own]}
+        return self.index.predict(self.index.get(call.like).iloc[0], **options, **more)
+
+
+def filled(field: QueryField) -> dict[str, str]:
+    return {column: text for column, text in field.values.items() if text.strip()}
+
+
+def weight_of(field: QueryField) -> float:
+    try:
+        return amount(field.weight, "weight", field.name)
+    except InputError:
+        raise InputError("A weight is a number, 0 or more, such as 0.5 or 3.") from None
+
+
+def k_of(search: Search) -> int:
+    text = search.k.strip()
+    if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= MOST_NEIGHBOURS):
+        raise InputError(f"Give a whole number from 1 to {MOST_NEIGHBOURS}.")
+    return int(text)
+
+
+def _options_of(rules: Sequence[Rule]) -> dict[str, Any]:
+    """Rules that are not filled in yet do nothing."""
+    options: dict[str, Any] = {}
+    for rule in rules:
+        if rule.type == "where" and rule.text.strip():
+            options.setdefault("where", []).append(rule.text)
+        elif rule.type == "same" and rule.column:
+            options.setdefault("same", []).append(rule.column)
+    return options
+
+
+def _needs(rule: Rule, column: str) -> bool:
+    return rule.type == "same" and rule.column == column

@@ -1,0 +1,68 @@
+"""What the page shows for a question."""
+
+from typing import Any
+
+import pandas as pd
+
+from wsearch.common.notices import collecting_notices
+from wsearch.table.write import to_records
+from wsearch.web.bodies import check_cells
+from wsearch.web.page.problems import in_own_words
+from wsearch.web.page.question import Question, filled, weight_of
+from wsearch.web.page.snippets import storing_command
+
+
+def neighbours(question: Question) -> dict[str, Any]:
+    """`results` is None if there is nothing to compare."""
+    for field in question.features:
+        weight_of(field)  # Even beside a blank value, a wrong weight is not passed over.
+    call, source = question.query_call, question.source
+    results = None
+    with collecting_notices() as notices:
+        if any(question.weights.values()):
+            check_cells(call.options["k"] * len(question.index.columns))
+            frame = question.neighbours(call, explain=True)
+            idle = (f"_share_{n}" for n in question.index.features if n not in question.weights)
+            results = to_records(frame.drop(columns=list(idle)))
+    return {
+        "results": results,
+        "notices": [in_own_words(notice) for notice in notices],
+        "query": _as_read(question),
+        "source": source and source.as_json() | {"is_edited": question.is_edited},
+        "learned": learned(question) if question.search.learned else None,
+    }
+
+
+def _as_read(question: Question) -> dict[str, Any]:
+    """The query as a row, so that the user sees what was made of each value."""
+    if question.source and not question.is_edited:
+        return question.source.cells
+    notation = question.view.notation
+    return {
+        column: notation.shown(column, text)
+        for field in question.search.fields
+        for column, text in filled(field).items()
+    }
+
+
+def learned(question: Question) -> dict[str, Any]:
+    snapshot = question.view.snapshot
+    return snapshot.learned().summary | {"command": storing_command(snapshot.origin)}
+
+
+def prediction(question: Question) -> dict[str, Any]:
+    with collecting_notices() as notices:
+        answer = to_records(question.prediction())[0]
+    return {"answer": answer, "notices": [in_own_words(notice) for notice in notices]}
+
+
+def table(question: Question) -> pd.DataFrame:
+    """The neighbours with their columns in the screen's order, and the prediction on each row."""
+    index = question.index
+    in_use = [column for field in question.search.fields for column in field.values]
+    order = [index.id, *filter(None, [index.target]), *in_use, *index.columns]
+    with collecting_notices():
+        frame = question.neighbours(question.query_call, columns=order).drop(columns="_query")
+        if not index.target:
+            return frame
+        return frame.merge(question.prediction(), how="cross")

@@ -1,0 +1,63 @@
+// Asking for the neighbours and the prediction, and showing whether they are current.
+
+import { call, newestOnly } from "./api.js";
+import { recover, showError } from "./connection.js";
+import { $, $$ } from "./dom.js";
+import { showLearned } from "./learning.js";
+import { showNeighbours } from "./neighbours.js";
+import { showNoPrediction, showPrediction } from "./prediction.js";
+import { clearProblems, holdProblems, showProblems } from "./problems.js";
+import { showScatter } from "./scatter.js";
+import { showSource } from "./source.js";
+import { requestBody, state } from "./state.js";
+
+// Each search has a number, and a card holds the number of the one that it shows.
+let newest = 0;
+
+function settle(card, number) {
+  card.dataset.shows = number;
+  card.ariaBusy = number !== newest;
+}
+
+const askNeighbours = newestOnly(async (number) => {
+  const sent = requestBody();
+  try {
+    const reply = await call("neighbours", sent);
+    if (sent.version !== state.index.version) return;
+    clearProblems();
+    showNeighbours(reply, sent);
+    showScatter(reply, sent);
+    showLearned(reply.learned, sent);
+    if (sent.source === state.search.source) showSource(reply.source);
+    settle($("#neighbours"), number);
+    for (const button of $$(".share")) button.disabled = !reply.results;
+    // Not before now, as the two would compete for the server.
+    if (reply.results && state.index.target) askPrediction(number, sent);
+    else hidePrediction(number);
+  } catch (error) {
+    if (!error.problems) recover(error);
+    else if (number === newest) showProblems(error);
+  }
+});
+
+const askPrediction = newestOnly(async (number, sent) => {
+  const outcome = await call("prediction", sent).catch((error) => error);
+  if (sent.version !== state.index.version || number < $("#prediction").dataset.shows) return;
+  if (!(outcome instanceof Error)) showPrediction(outcome);
+  else if (outcome.problems) showNoPrediction(outcome.message);
+  else return recover(outcome);
+  settle($("#prediction"), number);
+});
+
+function hidePrediction(number) {
+  $("#prediction").hidden = true;
+  settle($("#prediction"), number);
+}
+
+export function answer() {
+  newest += 1;
+  for (const card of [$("#neighbours"), $("#prediction")]) card.ariaBusy = true;
+  if (!document.body.classList.contains("offline")) showError("");
+  holdProblems();
+  askNeighbours(newest);
+}

@@ -1,0 +1,66 @@
+// Learning weights, and going back to the index's own.
+
+import { call } from "./api.js";
+import { recover } from "./connection.js";
+import { $, say } from "./dom.js";
+import { rounded } from "./format.js";
+import { fieldNamed, isFeature } from "./search.js";
+import { change, requestBody, state } from "./state.js";
+
+const errorsOf = ({ metric, before, after, n_held_out }) =>
+  `${metric} on ${rounded(n_held_out)} held-out rows: ${rounded(before)} with the index's own weights, ${rounded(after)} after learning.`;
+
+function adopt(search, found) {
+  const { weights } = found;
+  state.learned = found;
+  search.learned = true;
+  for (const field of search.fields.filter(isFeature)) {
+    const isOff = field.weight.trim() && Number(field.weight) === 0;
+    if (!isOff && weights[field.name] > 0) field.weight = String(weights[field.name]);
+  }
+}
+
+export const showStatus = (text) => say($("#status"), text);
+
+$("#learn").onclick = async ({ target }) => {
+  const sent = requestBody();
+  target.disabled = true;
+  say(target, "Learning…");
+  try {
+    const found = await call("learn", sent);
+    if (sent.version !== state.index.version) showStatus("The index changed. Learn again.");
+    else if (found.improved) change((search) => adopt(search, found));
+    else showStatus(`${errorsOf(found)} That is no clear gain, so your weights stay.`);
+  } catch (error) {
+    recover(error);
+  }
+  target.disabled = false;
+  say(target, "Learn weights");
+};
+
+$("#reset").onclick = () =>
+  change((search) => {
+    search.learned = false;
+    for (const field of search.fields.filter(isFeature))
+      field.weight = String(fieldNamed(state.index, field.name).weight);
+  });
+
+// The error was measured with every feature at its learned weight, so say if this search differs.
+export function showLearned(found, search) {
+  if (found && state.search.learned) state.learned = found;
+  $("#learned").hidden = !found;
+  if (!found) return;
+  const inForce = new Map(
+    search.fields
+      .filter(({ values }) => Object.values(values).some((text) => text.trim()))
+      .map(({ name, weight }) => [name, Number(weight)]),
+  );
+  const isAsScored = Object.entries(found.weights).every(
+    ([name, weight]) => (inForce.get(name) ?? 0) === weight,
+  );
+  const scope = isAsScored
+    ? "The learned model makes this prediction."
+    : "That is with every feature at its learned weight. This search differs, and so may its error.";
+  say($("#learned p"), `${errorsOf(found)} ${scope}`);
+  say($("#learned code"), found.command);
+}
