@@ -89,12 +89,12 @@ def test_plot_draws_every_neighbour_by_any_level_and_offers_the_target(page, ser
     size = rng.normal(size=3000)
     planes = pd.DataFrame({"tailnum": [f"N{n % 1000}" for n in range(3000)], "size": size})
     index = wsearch.build(planes.assign(delay=size), kinds={"tailnum": "category"}, target="delay")
-    page.open(serve(index), tailnum="N999", size=0.1)
+    page.open(serve(index), size=0.1, tailnum="N999")
     page.labelled("Across").select_option("tailnum")
     page.labelled("Up").select_option("delay")
     page.shows(index.query({"tailnum": "N999", "size": 0.1}, 8))
     expect(page.locator("svg .neighbour")).to_have_count(8)
-    expect(page.locator("svg")).to_contain_text("N0")
+    expect(page.locator("#plot")).to_contain_text("N0")
 
 
 def test_category_target_shows_its_chances(page, serve, people):

@@ -1,6 +1,7 @@
 """Bind a socket and run the app on it."""
 
 import socket
+import sys
 from collections.abc import Callable
 from urllib.parse import quote
 
@@ -13,6 +14,9 @@ from wsearch.web.origin import Origin
 
 _LOCAL = ("127.0.0.1", "localhost", "::1")
 _EVERY_ADDRESS = ("0.0.0.0", "::", "")
+# A search waits this long for Python's lock, again and again, while a prediction is being made.
+# `scripts/benchmark page` shows the effect.
+_TURN_SECONDS = 0.0002
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
@@ -46,4 +50,5 @@ def run(
     name = socket.gethostname() if hosts is None else f"[{host}]" if ":" in host else host
     secret = f"#token={quote(token, safe='')}" if token else ""
     announce(f"http://{name}:{listener.getsockname()[1]}/{secret}")
+    sys.setswitchinterval(_TURN_SECONDS)
     uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])

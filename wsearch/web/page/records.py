@@ -16,6 +16,7 @@ from wsearch.web.page.notation import Notation
 
 _MOST_FOUND = 8
 _MOST_WORDS = 8
+_MOST_KEPT_CELLS = 300_000
 _CELLS_IN_A_LABEL = 4
 _LABEL_CHARACTERS = 120
 
@@ -38,7 +39,19 @@ class Records:
         # The text that varies most is most likely to be a name.
         self._named = sorted(texts, key=lambda column: -sample[column].nunique())
         self._labelled = [c for c in dict.fromkeys(self._named + plain) if c != index.id]
+        self._cells: dict[Any, dict[str, Any]] = {}
+        self._most_kept = _MOST_KEPT_CELLS // len(index.columns)
+        if len(index) <= self._most_kept and len(plain) == len(index.columns):
+            self.cells(index.records[index.id].tolist())
         self.get = functools.lru_cache(64)(self._get)
+
+    def cells(self, ids: list[Any]) -> list[dict[str, Any]]:
+        """These rows as JSON. They are kept, as converting them takes longer than a search."""
+        if len(kept := self._cells) > self._most_kept:
+            kept = self._cells = {}
+        if new := [id for id in ids if id not in kept]:
+            kept.update(zip(new, to_records(self._index.get(new)), strict=True))
+        return [kept[id] for id in ids]
 
     def _get(self, id: str) -> StoredRecord | None:
         try:

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from wsearch.common.notices import collecting_notices
+from wsearch.table.values import jsonable
 from wsearch.table.write import to_records
 from wsearch.web.bodies import check_cells
 from wsearch.web.page.problems import in_own_words
@@ -21,9 +22,9 @@ def neighbours(question: Question) -> dict[str, Any]:
     with collecting_notices() as notices:
         if any(question.weights.values()):
             check_cells(call.options["k"] * len(question.index.columns))
-            frame = question.neighbours(call, explain=True)
-            idle = (f"_share_{n}" for n in question.index.features if n not in question.weights)
-            results = to_records(frame.drop(columns=list(idle)))
+            results = _rows(
+                question, question.neighbours(call, columns=question.index.id, explain=True)
+            )
     return {
         "results": results,
         "notices": [in_own_words(notice) for notice in notices],
@@ -31,6 +32,19 @@ def neighbours(question: Question) -> dict[str, Any]:
         "source": source and source.as_json() | {"is_edited": question.is_edited},
         "learned": learned(question) if question.search.learned else None,
     }
+
+
+def _rows(question: Question, frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """The stored cells of each row, with the frame's own columns."""
+    index = question.index
+    idle = {f"_share_{name}" for name in index.features if name not in question.weights}
+    names = frame.columns.tolist()
+    stored = question.view.records.cells(frame[index.id].tolist())
+    return [
+        {name: jsonable(cell) for name, cell in zip(names, own, strict=True) if name not in idle}
+        | cells
+        for own, cells in zip(frame.to_numpy(object).tolist(), stored, strict=True)
+    ]
 
 
 def _as_read(question: Question) -> dict[str, Any]:

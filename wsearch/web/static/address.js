@@ -2,7 +2,8 @@
 
 import { emptySearch } from "./search.js";
 
-const REWRITE_AFTER_MS = 100; // Browsers limit how often the address may change.
+// Changing the address is slow, and browsers limit how often it may happen, so wait for a pause.
+const REWRITE_AFTER_MS = 250;
 
 const isText = (value) => typeof value === "string";
 const isField = ({ name, values, weight }) =>
@@ -60,7 +61,8 @@ export function finishRewrite() {
 }
 
 export function rewriteStep(search) {
-  if (!pending) timer = setTimeout(finishRewrite, REWRITE_AFTER_MS);
+  cancelRewrite();
+  timer = setTimeout(finishRewrite, REWRITE_AFTER_MS);
   pending = addressOf(search);
 }
 

@@ -11,12 +11,26 @@ import { showScatter } from "./scatter.js";
 import { showSource } from "./source.js";
 import { requestBody, state } from "./state.js";
 
+const FADE_AFTER_MS = 500;
+
 // Each search has a number, and a card holds the number of the one that it shows.
 let newest = 0;
+const fadeTimers = new Map();
+
+// A card that is behind fades, unless answers keep coming, as they do in a drag.
+function markIfBehind(card) {
+  const isBehind = Number(card.dataset.shows) !== newest;
+  card.ariaBusy = isBehind;
+  if (!isBehind || fadeTimers.has(card)) return;
+  fadeTimers.set(card, setTimeout(() => card.classList.add("faded"), FADE_AFTER_MS));
+}
 
 function settle(card, number) {
   card.dataset.shows = number;
-  card.ariaBusy = number !== newest;
+  clearTimeout(fadeTimers.get(card));
+  fadeTimers.delete(card);
+  card.classList.remove("faded");
+  markIfBehind(card);
 }
 
 const askNeighbours = newestOnly(async (number) => {
@@ -56,7 +70,7 @@ function hidePrediction(number) {
 
 export function answer() {
   newest += 1;
-  for (const card of [$("#neighbours"), $("#prediction")]) card.ariaBusy = true;
+  [$("#neighbours"), $("#prediction")].forEach(markIfBehind);
   if (!document.body.classList.contains("offline")) showError("");
   holdProblems();
   askNeighbours(newest);

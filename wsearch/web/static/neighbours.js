@@ -1,4 +1,5 @@
-// The table of neighbours. Its cells are kept and rewritten, as a drag redraws it many times.
+// The table of neighbours. A drag redraws it many times a second, so its cells are kept and
+// rewritten, and the columns that are scrolled out of view wait for a pause.
 
 import { $, button, element, emsOf, say } from "./dom.js";
 import { cellText, percent, plainText } from "./format.js";
@@ -6,105 +7,128 @@ import { fieldNamed } from "./search.js";
 import { startFromId } from "./source.js";
 import { state } from "./state.js";
 
-const DISTANCE = { name: "_distance", label: "distance", type: "number" };
+const DISTANCE = { name: "_distance", type: "number" };
 const [LEAST_EMS, MOST_EMS, RANK_EMS] = [2, 15, 3];
+const PAUSE_MS = 200;
 
 const table = $("#neighbours table");
-let layout = null;
+const [body] = table.tBodies;
+let arrangement = "";
+let columns = [];
+let rows = []; // The query, and then the neighbours, each as {record, style}
+let timer;
+
+const watcher = new IntersectionObserver(
+  (changes) => {
+    for (const { target, isIntersecting } of changes.filter(({ target }) => target.isConnected))
+      columns[target.cellIndex].isInView = isIntersecting;
+    columns.filter((column) => column.isInView).forEach(fill);
+  },
+  { root: table.parentElement },
+);
 
 // The id and the target, then the columns in use in the order of the controls, then the rest
 function arrange(search) {
-  const { id, target, columns, version } = state.index;
-  const key = JSON.stringify([version, search.fields.map(({ name }) => name)]);
-  if (layout?.key === key) return;
+  const { index } = state;
   const owners = new Map(
-    search.fields.flatMap(({ name }) =>
-      fieldNamed(state.index, name).columns.map((each) => [each, name]),
-    ),
+    search.fields.flatMap(({ name }) => fieldNamed(index, name).columns.map((own) => [own, name])),
   );
-  const pinned = target ? [id, target] : [id];
-  const byName = new Map([...columns, DISTANCE].map((column) => [column.name, column]));
-  const names = new Set([...pinned, DISTANCE.name, ...owners.keys(), ...byName.keys()]);
-  const shown = [...names].map((name) => ({
-    column: byName.get(name),
-    share: owners.has(name) ? `_share_${owners.get(name)}` : null,
-    className: [
-      byName.get(name).type === "number" ? "number" : "",
-      pinned.includes(name) ? "pinned" : owners.has(name) || name === DISTANCE.name ? "" : "unused",
-    ].join(" "),
-    width: 0,
-  }));
-  const headings = shown.map(({ column, className }) => {
-    const label = column.label ?? column.name;
-    return element("th", { scope: "col", className, title: label }, label);
+  const pinned = index.target ? [index.id, index.target] : [index.id];
+  const inUse = [...pinned, DISTANCE.name, ...owners.keys()];
+  const byName = new Map([...index.columns, DISTANCE].map((stored) => [stored.name, stored]));
+  columns = [...new Set([...inUse, ...byName.keys()])].map((name, place) => {
+    const stored = byName.get(name);
+    const label = stored === DISTANCE && !byName.has("distance") ? "distance" : name;
+    const className = Object.entries({
+      number: stored.type === "number",
+      pinned: pinned.includes(name),
+      unused: !inUse.includes(name),
+      barred: owners.has(name) && !pinned.includes(name),
+    })
+      .flatMap(([name, applies]) => (applies ? [name] : []))
+      .join(" ");
+    const heading = element("th", { scope: "col", className, title: label }, label);
+    const share = owners.has(name) ? `_share_${owners.get(name)}` : null;
+    return { stored, place, heading, share, width: 0, isInView: true, shows: null };
   });
-  table.tHead.replaceChildren(element("tr", {}, ...headings));
-  table.tBodies[0].replaceChildren(newRow(shown, "query"));
-  layout = { key, shown, headings };
-  headings.forEach((heading, place) => widen(place, emsOf(heading.textContent, 600)));
+  table.tHead.replaceChildren(element("tr", {}, ...columns.map(({ heading }) => heading)));
+  body.replaceChildren(newRow("query"));
+  watcher.disconnect();
+  for (const column of columns) {
+    widen(column, emsOf(column.heading.textContent, 600));
+    watcher.observe(column.heading);
+  }
 }
 
-function newRow(shown, className) {
-  const cells = shown.map(({ className }) => element("td", { className }, element("span")));
+function newRow(className) {
+  const cells = columns.map(({ heading }) =>
+    element("td", { className: heading.className }, element("span")),
+  );
   if (className === "neighbour") cells[0].prepend(button({ title: "Search from this record" }));
   return element("tr", { className }, ...cells);
 }
 
-function fill(row, record, style) {
-  layout.shown.forEach(({ column, share }, place) => {
-    const [cell, value] = [row.cells[place], record[column.name]];
-    const text = column === DISTANCE ? (value?.toFixed(3) ?? "") : cellText(column, value, style);
-    cell.value = value;
-    if (share) showShare(cell, record[share]);
-    if (text === cell.lastChild.textContent) return;
-    cell.lastChild.textContent = text;
-    widen(place, emsOf(text) + (place === 0 ? RANK_EMS : 0));
+function fill(column) {
+  if (column.shows === rows) return;
+  column.shows = rows;
+  const { stored, place, share } = column;
+  rows.forEach(({ record, style }, row) => {
+    const [span, value] = [body.rows[row].cells[place].lastChild, record[stored.name]];
+    const text = stored === DISTANCE ? distanceText(value) : cellText(stored, value, style);
+    if (share) span.style.backgroundSize = `${percent(record[share] ?? 0)} 3px, 100% 3px`;
+    if (text === span.textContent) return;
+    span.textContent = text;
+    widen(column, emsOf(text) + (place === 0 ? RANK_EMS : 0));
   });
 }
 
-function showShare(cell, share) {
-  cell.share = share;
-  cell.classList.toggle("barred", share !== undefined);
-  if (share !== undefined) cell.style.setProperty("--share", percent(share));
-}
+const distanceText = (distance) => distance?.[distance < 1e6 ? "toFixed" : "toPrecision"](3) ?? "";
 
 // A column only ever grows, so that it does not jitter as its cells change.
-function widen(place, ems) {
+function widen(column, ems) {
   const width = Math.min(Math.max(ems, LEAST_EMS), MOST_EMS);
-  if (width <= layout.shown[place].width) return;
-  layout.shown[place].width = width;
-  layout.headings[place].style.setProperty("--width", `${width}em`);
-  if (place === 0) table.style.setProperty("--id-width", `${width}em`);
+  if (width <= column.width) return;
+  column.width = width;
+  column.heading.style.setProperty("--width", `${width}em`);
+  if (column.place === 0) table.style.setProperty("--id-width", `${width}em`);
 }
 
 export function showNeighbours({ results, query, source, notices }, search) {
   $("#neighbours").hidden = !results;
   $("#welcome").hidden = Boolean(results);
   if (!results) return;
-  arrange(search);
-  const { rows } = table.tBodies[0];
-  while (rows.length > results.length + 1) rows[rows.length - 1].remove();
-  while (rows.length < results.length + 1) table.tBodies[0].append(newRow(layout.shown, "neighbour"));
-  const { id } = state.index;
-  fill(rows[0], { [id]: "query", ...query }, source && !source.is_edited ? "usual" : "exact");
+  const { id, version } = state.index;
+  const wanted = JSON.stringify([version, search.fields.map(({ name }) => name)]);
+  if (wanted !== arrangement) arrange(search);
+  arrangement = wanted;
+
+  rows = [
+    { record: { [id]: "query", ...query }, style: source?.is_edited === false ? "usual" : "exact" },
+    ...results.map((record) => ({ record, style: "usual" })),
+  ];
+  while (body.rows.length > rows.length) body.lastChild.remove();
+  while (body.rows.length < rows.length) body.append(newRow("neighbour"));
   results.forEach((record, place) => {
-    const row = rows[place + 1];
-    fill(row, record, "usual");
-    Object.assign(row.querySelector("button"), {
-      textContent: record._rank,
-      ariaLabel: `Search from record ${record[id]}`,
-      onclick: () => startFromId(record[id]),
-    });
+    const rank = body.rows[place + 1].querySelector("button");
+    say(rank, String(record._rank));
+    rank.ariaLabel = `Search from record ${record[id]}`;
+    rank.onclick = () => startFromId(record[id]);
   });
+  columns.filter((column) => column.isInView).forEach(fill);
+  clearTimeout(timer);
+  timer = setTimeout(() => columns.forEach(fill), PAUSE_MS);
+
   const count = results.length;
   say($("#neighbours h2"), count === 1 ? "The nearest record" : `The ${count} nearest records`);
   say($("#neighbours .notice"), notices.join(" "));
 }
 
 // Only the cell under the pointer needs its whole value.
-table.onmouseover = ({ target }) => {
+body.onmouseover = ({ target }) => {
   const cell = target.closest("td");
   if (!cell) return;
-  const share = cell.share === undefined ? "" : ` (${percent(cell.share)} of the squared distance)`;
-  cell.title = plainText(cell.value ?? "") + share;
+  const { record } = rows[cell.parentElement.sectionRowIndex];
+  const { stored, share } = columns[cell.cellIndex];
+  const part = record[share] ? ` (${percent(record[share])} of the squared distance)` : "";
+  cell.title = plainText(record[stored.name] ?? "") + part;
 };

@@ -9,8 +9,8 @@ import { changeFrom, state } from "./state.js";
 const MARGIN = { left: 68, right: 30, top: 10, bottom: 24 };
 const PIXELS_A_TICK = 110;
 
-const svg = $("#map svg");
-const [background, marks] = svg.children;
+const plot = $("#plot");
+const [background, marks] = plot.children;
 let latest = null;
 let size = null;
 let backgroundKey = "";
@@ -49,7 +49,7 @@ export function showScatter(reply, search) {
 new ResizeObserver(([{ contentRect }]) => {
   size = contentRect;
   draw();
-}).observe(svg);
+}).observe(plot);
 
 function draw() {
   if (!latest || !size?.width) return;
@@ -62,7 +62,7 @@ function draw() {
   const [across, up] = columns;
   const x = axisOf(across, [MARGIN.left, size.width - MARGIN.right], size.width / PIXELS_A_TICK);
   const y = axisOf(up, [size.height - MARGIN.bottom, MARGIN.top], 5);
-  svg.classList.toggle("blank", !x || !y);
+  plot.classList.toggle("blank", !x || !y);
   if (!x || !y) return;
 
   const placed = (records, mark) =>
