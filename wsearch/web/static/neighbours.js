@@ -55,7 +55,7 @@ function arrange(search) {
   body.replaceChildren(newRow("query"));
   watcher.disconnect();
   for (const column of columns) {
-    widen(column, emsOf(column.heading.textContent, 600));
+    widen(column, column.heading, emsOf(column.heading.textContent, 600));
     watcher.observe(column.heading);
   }
 }
@@ -78,14 +78,15 @@ function fill(column) {
     if (share) span.style.backgroundSize = `${percent(record[share] ?? 0)} 3px, 100% 3px`;
     if (text === span.textContent) return;
     span.textContent = text;
-    widen(column, emsOf(text) + (place === 0 ? RANK_EMS : 0));
+    widen(column, span.parentElement, emsOf(text) + (place === 0 ? RANK_EMS : 0));
   });
 }
 
 const distanceText = (distance) => distance?.[distance < 1e6 ? "toFixed" : "toPrecision"](3) ?? "";
 
 // A column only ever grows, so that it does not jitter as its cells change.
-function widen(column, ems) {
+function widen(column, cell, ems) {
+  cell.classList.toggle("long", ems > MOST_EMS);
   const width = Math.min(Math.max(ems, LEAST_EMS), MOST_EMS);
   if (width <= column.width) return;
   column.width = width;
