@@ -1,7 +1,6 @@
 """What a user does on the page, and what they see."""
 
 import io
-import os
 import shlex
 import subprocess
 from pathlib import Path
@@ -96,7 +95,9 @@ class Page:
         with self.expect_download() as download:
             self.press(f"Download {format}")
         content = io.BytesIO(Path(download.value.path()).read_bytes())
-        return pd.read_csv(content) if format == "CSV" else pd.read_excel(content, engine="openpyxl")
+        return (
+            pd.read_csv(content) if format == "CSV" else pd.read_excel(content, engine="openpyxl")
+        )
 
 
 def run_in_shell(commands, folder):

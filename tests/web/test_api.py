@@ -1,3 +1,6 @@
+import io
+from functools import partial
+
 import httpx
 import pandas as pd
 import pytest
@@ -33,6 +36,13 @@ def test_replies_are_the_librarys(client, index, people):
     ]:
         reply = client.post(f"/api/{path}", json=body | options)
         pd.testing.assert_frame_equal(pd.DataFrame(reply.json()["results"]), expected)
+
+
+def test_replies_come_as_files_and_the_sample_holds_the_features(client, index):
+    for format, read in [("csv", pd.read_csv), ("xlsx", partial(pd.read_excel, engine="openpyxl"))]:
+        reply = client.post(f"/api/query?format={format}", json={"queries": QUERY})
+        assert read(io.BytesIO(reply.content))["id"].equals(index.query(QUERY)["id"])
+    assert list(client.get("/api/sample").json()["results"][0]) == index.features
 
 
 def test_info_schema_and_notices(client):
