@@ -102,3 +102,24 @@ def test_category_target_shows_its_chances(page, serve, people):
     page.open(serve(index), height=190)
     expect(page.locator("#prediction strong")).to_have_text("male")
     expect(page.locator("#prediction")).to_contain_text(re.compile(r"male \d+% · female \d+%"))
+
+
+def test_adjusted_neighbours_add_up_to_the_prediction(page, serve, people):
+    index = wsearch.build(people, target="systolic_bp")
+    index.tune()
+    page.goto(serve(index))
+    page.start_from(9)
+    page.press("Explain")
+    voters = index.predict(like=9, explain=True, interval=0.9)
+    page.predicts(voters)
+    html = page.locator("#comparables table").evaluate("table => table.outerHTML")
+    lines = [re.findall(r">([^<]+)</t[hd]>", row) for row in html.split("</tr>")[:-1]]
+    table = pd.DataFrame(lines[1:], columns=lines[0]).set_index("id")
+    table = table.replace({"\N{MINUS SIGN}": "-", "%": ""}, regex=True).astype(float)
+    assert table.index[0] == str(voters["id"][voters["_influence"].idxmax()])
+    assert "age" in table
+    assert table.loc[:, :"adjusted"].iloc[:, :-1].sum(axis=1).tolist() == pytest.approx(
+        table["adjusted"].tolist(), abs=0.35
+    )
+    assert table["influence"][:-1].sum() == pytest.approx(100, abs=0.5)
+    assert table["adjusted"]["all"] == pytest.approx(voters["_prediction"][0], abs=0.051)

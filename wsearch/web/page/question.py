@@ -92,21 +92,21 @@ class Question:
     @cached_property
     def predict_call(self) -> Call:
         call = self.call(self.search.rules)
-        interval = {"interval": INTERVAL} if self.view.has_interval else {}
-        return call._replace(options=call.options | interval)
+        if self.view.has_interval:
+            call.options["interval"] = INTERVAL
+            if self.search.explained:
+                call.options["explain"] = True
+        return call
 
     def neighbours(self, call: Call, **more: Any) -> pd.DataFrame:
         if call.like is None:
             return self.index.query(call.values, **call.options, **more)
         return self.index.like(call.like, **call.options, **more)
 
-    def prediction(self, **more: Any) -> pd.DataFrame:
+    def prediction(self, **changes: Any) -> pd.DataFrame:
         call = self.predict_call
-        if call.like is None:
-            return self.index.predict(call.values, **call.options, **more)
-        own = f'{self.index.id}!="{call.like}"'
-        options = call.options | {"where": [*call.options.get("where", []), own]}
-        return self.index.predict(self.index.get(call.like).iloc[0], **options, **more)
+        query = {"queries": call.values} if call.like is None else {"like": call.like}
+        return self.index.predict(**query, **call.options | changes)
 
 
 def filled(field: QueryField) -> dict[str, str]:

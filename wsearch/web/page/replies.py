@@ -8,6 +8,7 @@ from wsearch.common.notices import collecting_notices
 from wsearch.table.values import jsonable
 from wsearch.table.write import to_records
 from wsearch.web.bodies import check_cells
+from wsearch.web.page.comparables import comparables
 from wsearch.web.page.problems import in_own_words
 from wsearch.web.page.question import Question, filled, weight_of
 from wsearch.web.page.snippets import storing_command
@@ -66,8 +67,14 @@ def learned(question: Question) -> dict[str, Any]:
 
 def prediction(question: Question) -> dict[str, Any]:
     with collecting_notices() as notices:
-        answer = to_records(question.prediction())[0]
-    return {"answer": answer, "notices": [in_own_words(notice) for notice in notices]}
+        frame = question.prediction()
+    answers = to_records(frame.loc[:, "_prediction":].head(1))
+    is_explained = answers and "_adjusted" in frame
+    return {
+        "answer": answers[0] if answers else {"_prediction": None},
+        "comparables": comparables(frame, question.index.id) if is_explained else None,
+        "notices": [in_own_words(notice) for notice in notices],
+    }
 
 
 def table(question: Question) -> pd.DataFrame:
@@ -79,4 +86,4 @@ def table(question: Question) -> pd.DataFrame:
         frame = question.neighbours(question.query_call, columns=order).drop(columns="_query")
         if not index.target:
             return frame
-        return frame.merge(question.prediction(), how="cross")
+        return frame.merge(question.prediction(explain=False), how="cross")

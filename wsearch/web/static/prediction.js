@@ -1,12 +1,15 @@
 // The prediction.
 
+import { showComparables } from "./comparables.js";
 import { $, say } from "./dom.js";
 import { formatAcross, percent, rounded } from "./format.js";
 import { state } from "./state.js";
 
 const MOST_CHANCES = 4;
 
-function show(value, detail, notice) {
+function show(value, detail, notice, comparables, format) {
+  $("#explain").hidden = !format;
+  showComparables(comparables, format);
   $("#prediction").hidden = false;
   say($("#prediction h2"), `Predicted ${state.index.target}`);
   say($("#prediction strong"), value);
@@ -24,7 +27,7 @@ const chancesIn = (answer) =>
     .map(([name, chance]) => `${name.slice("_p_".length)} ${percent(chance)}`)
     .join(" · ");
 
-export function showPrediction({ answer, notices }) {
+export function showPrediction({ answer, comparables, notices }) {
   const { _prediction: value, _lower: lower, _upper: upper } = answer;
   const notice = notices.join(" ");
   if (value === null) return showNoPrediction(notice);
@@ -32,5 +35,6 @@ export function showPrediction({ answer, notices }) {
     return show(String(value), chancesIn(answer), notice);
   const isBounded = lower !== null && upper !== null;
   const format = isBounded && upper > lower ? formatAcross(upper - lower) : (x) => rounded(x, 7);
-  show(format(value), isBounded ? `90% interval: ${format(lower)} to ${format(upper)}` : "", notice);
+  const interval = isBounded ? `90% interval: ${format(lower)} to ${format(upper)}` : "";
+  show(format(value), interval, notice, comparables, format);
 }
