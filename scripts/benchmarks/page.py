@@ -1,4 +1,4 @@
-"""A slider dragged in Chromium: from each move until the screen shows an answer that includes it."""
+"""A slider dragged in Chromium: from each move until an answer that includes it is painted."""
 
 import shutil
 import time
@@ -31,13 +31,14 @@ WATCH = """cards => {
   const first = Number(document.getElementById(cards[0]).dataset.shows);
   const moves = [];
   window.waits = cards.map(() => []);
-  addEventListener("input", (event) => moves.push(event.timeStamp), true);
+  addEventListener("input", (event) => moves.push((window.lastMove = event.timeStamp)), true);
   cards.forEach((id, place) => {
     const card = document.getElementById(id);
     const afterPaint = (then) => requestAnimationFrame(() => setTimeout(then));
     new MutationObserver(() => {
       const answered = card.dataset.shows - first;
       afterPaint(() => {
+        window.settled = performance.now();
         for (const time of moves.slice(waits[place].length, answered))
           waits[place].push((performance.now() - time) / 1000);
       });
@@ -52,7 +53,7 @@ def settle(page):
 
 
 def drag(page, feature):
-    """Each card's seconds for each move. The moves do not wait for answers."""
+    """Each card's seconds for each move, and the last's until all is shown. No move waits."""
     slider = page.get_by_label(f"Weight of {feature}", exact=True)
     slider.scroll_into_view_if_needed()
     box = slider.bounding_box()
@@ -67,15 +68,16 @@ def drag(page, feature):
     page.mouse.up()
     settle(page)
     page.wait_for_timeout(200)
-    return page.evaluate("waits")
+    return page.evaluate("[waits, (settled - lastMove) / 1000]")
 
 
 def measure(label, page, feature, find):
-    waits = drag(page, feature)
+    waits, last = drag(page, feature)
     weight = float(page.get_by_label(f"Exact weight of {feature}").input_value())
     shown = page.locator("tr.neighbour td:first-child span").all_text_contents()
     assert shown == find(weights={feature: weight})["id"].astype(str).tolist()
-    row(*label, *(duration(q) for each in waits for q in np.quantile(each, [0.5, 0.9])))
+    quantiles = (q for each in waits for q in np.quantile(each, [0.5, 0.9]))
+    row(*label, *map(duration, [*quantiles, last]))
     page.close()
 
 
@@ -110,6 +112,7 @@ def main(scratch):
         "90th percentile",
         "Prediction, median",
         "90th percentile",
+        "Interval, after the last move",
     )
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(

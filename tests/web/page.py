@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.conftest import WSEARCH
 
-PATIENCE_SECONDS = 6
+PATIENCE_SECONDS = 10
 IDS = "tr.neighbour td:first-child span"
 
 

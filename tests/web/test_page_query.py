@@ -4,6 +4,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import wsearch
+from tests.conftest import MIXED_KINDS, mixed_table
 
 HOUSE = {"Gr_Liv_Area": 1500, "Year_Built": 1995, "Neighborhood": "Gilbert", "Garage_Cars": 2}
 
@@ -91,6 +92,27 @@ def test_mistakes_get_the_pages_own_words_once_typing_pauses(page, serve, index)
     page.clock.resume()
     expect(page.problem_beside(page.labelled("Where"))).to_contain_text("as in 200000")
     expect(page.locator("main")).not_to_contain_text("decimal")
+
+
+def test_rules_take_what_they_need_from_an_edited_record(page, serve):
+    table = mixed_table(400, blanks=0)
+    kinds = {"place": MIXED_KINDS["place"]}
+    index = wsearch.build(table, features=["size", "place"], kinds=kinds)
+    page.goto(serve(index))
+    page.start_from(7)
+    page.add_rule("within", "place", "6000km")
+    page.add_rule("where", text="joined<query.joined+365d")
+    page.add_rule("same", "cut")
+    rules = {"within": {"place": "6000km"}, "same": "cut", "where": ["joined<query.joined+365d"]}
+    page.shows(found := index.like(7, 8, explain=True, **rules))
+    expect(page.locator("tr.neighbour").first).to_contain_text(f"{found['_km_place'][0]:.3f}")
+    page.labelled("size").fill("40")
+    page.press("Remove place")
+    rules["where"].append("id!=7")
+    edited = table.iloc[7].replace({table["size"][7]: 40})
+    page.shows(index.query(edited, 8, weights={"place": 0}, **rules))
+    page.labelled("Within").fill("far")
+    expect(page.problem_beside(page.labelled("Within"))).to_contain_text("like 2km")
 
 
 def test_neighbours_follow_a_drag(page, serve, index):

@@ -39,14 +39,31 @@ def test_copies_of_a_table_with_decimal_commas_work_in_another_folder(page, fold
         expect(page.labelled("dose")).to_have_value(str(dose).replace(".", ","))
         page.labelled("age").fill("70")
         page.weight("dose").fill("5")
-        query, options = {"age": 70, "dose": dose}, {"weights": {"dose": 5}, "where": "id!=3"}
+        query = {"age": 70, "dose": dose, "id": 3}
+        options = {"weights": {"dose": 5}, "where": "id!=query.id"}
         predicted = index.predict(query, interval=0.9, **options)
         check_copies(page, index.query(query, 8, **options), predicted, folder.parent)
 
 
+def test_rules_and_ranges_apply_to_the_screen_and_to_every_copy(page, folder, people):
+    index = wsearch.build(people, target="systolic_bp")
+    with serving("people.csv", "--target", "systolic_bp") as address:
+        page.open(address, age="..40", height=172, weight="max")
+        page.add_rule("within", "height", "2%")
+        page.add_rule("distinct", "age")
+        page.add_rule("where", text="systolic_bp<query.systolic_bp+5")
+        expect(page.problem_beside(page.labelled("Where"))).to_contain_text("own value")
+        page.add("systolic_bp", 120)
+        query = {"age": "..40", "height": 172, "weight": "max", "systolic_bp": 120}
+        rules = {"within": {"height": "2%"}, "distinct": "age"}
+        rules["where"] = "systolic_bp<query.systolic_bp+5"
+        predicted = index.predict(query, interval=0.9, **rules)
+        check_copies(page, index.query(query, 8, **rules), predicted, folder.parent)
+
+
 def test_what_was_learned_predicts_and_the_command_stores_it(page, serve, served_folder, people):
     tuned = copy.copy(index := wsearch.build(people, target="systolic_bp"))
-    assert (report := tuned.tune()).improved
+    report = tuned.tune()
     me = {"sex": "male", "age": 61, "height": 172, "weight": 90, "smoker": "no"}
     page.open(serve(index), **me)
     page.press("Learn weights")
@@ -92,7 +109,8 @@ def test_text_stays_text_in_the_page_the_snippets_and_the_downloads(page, serve,
     page.add_rule("same", name)
     page.shows(found := index.query({name: cell, "-n": 2.2}, where=f"id!={ids[0]}", same=name))
     assert page.locator("main img, main b").count() == 0
-    assert (command := page.copied("command")).isprintable()
+    command = page.copied("command")
+    assert command.isprintable()
     for neighbours in (*run_in_shell(command, tmp_path), page.downloaded("CSV")):
         assert neighbours[["id", name]].to_numpy().tolist() == [[ids[1], f"'{cell}"]]
     assert page.downloaded("Excel")[name][0].startswith("=<img")

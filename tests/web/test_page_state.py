@@ -36,7 +36,8 @@ def test_token_opens_a_refused_tab_and_a_bookmark_opens_in_a_new_one(page, serve
     page.labelled("Neighbours").fill("3")
     page.weight("age").fill("9")
     page.labelled("Up").select_option("weight")
-    assert "token" not in (bookmark := page.bookmark())
+    bookmark = page.bookmark()
+    assert "token" not in bookmark
     other = Page(page.context.new_page())
     other.goto(bookmark)
     other.shows(index.query(ME, 3, where="smoker=yes", weights={"age": 9}))

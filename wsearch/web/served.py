@@ -3,9 +3,9 @@
 import copy
 import secrets
 import threading
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from wsearch.index.index import Index, load
 from wsearch.table.write import to_records
@@ -18,7 +18,8 @@ _SAMPLE_ROWS = 1000
 _MOST_LEVELS = 300
 
 
-class Learned(NamedTuple):
+@dataclass(frozen=True)
+class Learned:
     index: Index  # The tuned copy. Its weights alone do not predict as it does.
     report: "Tuning"
 

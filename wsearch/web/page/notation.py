@@ -7,7 +7,9 @@ from typing import Any
 
 from wsearch.common.errors import InputError
 from wsearch.index.index import Index
+from wsearch.query.read_rules import AskedRules
 from wsearch.query.request import read_request
+from wsearch.query.row_filter import RowFilter
 from wsearch.space.kinds import Date
 from wsearch.table.record import Record
 from wsearch.table.values import cell_text
@@ -48,6 +50,12 @@ class Notation:
     def check(self, values: Mapping[str, Any], feature: str) -> None:
         """Raise what a search would about these values, without searching."""
         read_request(self._rows.schema, self._rows.row_labels, values, {"weights": {feature: 1}})
+
+    def needed_by(self, rules: Any) -> list[str]:
+        """The columns for which these options need the query's own value."""
+        schema, labels = self._rows.schema, self._rows.row_labels
+        _, relative = RowFilter.of(rules.get("where"), schema.empty.names, labels, self._reading)
+        return AskedRules(schema, relative, rules, self._reading).columns
 
     def _number(self, column: str, text: str) -> float | None:
         """What the text stands for, if it is one number. A date is in seconds since 1970."""

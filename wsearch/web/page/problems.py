@@ -6,11 +6,11 @@ from functools import partial
 
 from wsearch.common.errors import InputError
 from wsearch.web.page.question import Question, filled, k_of, weight_of
-from wsearch.web.page.search import QueryField
+from wsearch.web.page.search import QueryField, Rule
 
 # The library's advice names its own options, which nobody can pass from a page.
 _ADVICE = re.compile(
-    r"(?<=\.) (?:If|Pass|To|Build)\b[^`]*`(\w+)=.*$|,? or build with `\w+=.*(?=\.$)"
+    r"(?<=\.) (?:(?:If|Pass|To|Build)\b[^`]*|Use )`(\w+)=.*$|,? or build with `\w+=.*(?=\.$)"
 )
 _OWN_ADVICE = {
     "decimal": " Write it with no mark between the thousands, as in 200000.",
@@ -31,7 +31,7 @@ def problems_of(question: Question) -> dict[str, str]:
         trials[f"value:{field.name}"] = partial(_check_values, question, field)
     return _failures(trials) or _failures(
         {
-            f"rule:{place}": partial(question.neighbours, question.call([rule]), k=1)
+            f"rule:{place}": partial(_check_rule, question, rule)
             for place, rule in enumerate(search.rules if any(question.weights.values()) else ())
         }
     )
@@ -41,6 +41,10 @@ def _check_values(question: Question, field: QueryField) -> None:
     notation = question.view.notation
     if values := {column: notation.read(column, text) for column, text in filled(field).items()}:
         notation.check(values, field.name)
+
+
+def _check_rule(question: Question, rule: Rule) -> None:
+    question.neighbours(question.call([rule]), k=1)
 
 
 def _failures(trials: dict[str, Callable[[], object]]) -> dict[str, str]:

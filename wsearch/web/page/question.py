@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from wsearch.common.errors import InputError
+from wsearch.common.names import quoted
 from wsearch.space.weights import amount
 from wsearch.web.bodies import MOST_NEIGHBOURS
 from wsearch.web.page.search import QueryField, Rule, Search
@@ -46,43 +47,38 @@ class Question:
         return {field.name: weight_of(field) for field in self.features if filled(field)}
 
     def call(self, rules: Sequence[Rule]) -> Call:
-        usual, options = self.index.weights, _options_of(rules)
-        weights, like, texts = self.weights, None, {}
+        index, options = self.index, _options_of(rules)
+        like, texts = None, {}
         if self.source and not self.is_edited:
-            like = self.source.id
-            weights = weights | dict.fromkeys(self._removed, 0.0)
+            like, given = self.source.id, self.source.texts
         else:
-            texts = {c: text for field in self.features for c, text in filled(field).items()}
-            carried = self._carried(rules, texts)
-            weights = weights | {name: 0.0 for name in carried if name in usual}
-            texts |= carried
             if self.source:  # A house with one more room is still not its own neighbour.
-                options.setdefault("where", []).append(f'{self.index.id}!="{self.source.id}"')
+                options.setdefault("where", []).append(f"{index.id}!=query.{index.id}")
+            given = texts = self._texts(self.view.notation.needed_by(options))
+        # A value that the source or a rule brings along is not compared.
+        brought = (kind.name for kind in index.kinds if any(map(given.get, kind.columns)))
+        weights, usual = dict.fromkeys(brought, 0.0) | self.weights, index.weights
         if changed := {name: each for name, each in weights.items() if each != usual.get(name)}:
             options = {"weights": changed} | options
         values = {column: self.view.notation.read(column, texts[column]) for column in texts}
         return Call(like, texts, values, options)
 
-    @property
-    def _removed(self) -> list[str]:
-        """The features that the source has, and the search does without."""
-        texts = self.source.texts if self.source else {}
-        return [
-            kind.name
-            for kind in self.index.kinds
-            if kind.name not in self.weights and any(texts.get(c) for c in kind.columns)
-        ]
-
-    def _carried(self, rules: Sequence[Rule], compared: dict[str, str]) -> dict[str, str]:
-        """The values that only the rules need, as typed or else from the source."""
+    def _texts(self, for_rules: list[str]) -> dict[str, str]:
+        """The features' values, and those that the rules need, as typed or else from the source."""
         known = dict(self.source.texts) if self.source else {}
         for field in self.search.fields:
-            known |= field.values
-        return {
-            column: text
-            for column, text in known.items()
-            if text.strip() and column not in compared and any(_needs(r, column) for r in rules)
-        }
+            if not (self.source and field.name == self.index.id):
+                known |= field.values
+        columns = [*(column for field in self.features for column in field.values), *for_rules]
+        return {column: known[column] for column in columns if known.get(column, "").strip()}
+
+    @property
+    def is_as_scored(self) -> bool:
+        """Whether this is the kind of query on which `tune` measured its error."""
+        call = self.call(self.search.rules)
+        lacks = any(each and name not in self.weights for name, each in self.index.weights.items())
+        has_rules = _options_of(self.search.rules)
+        return not ("weights" in call.options or has_rules or (lacks and not self.source))
 
     @cached_property
     def query_call(self) -> Call:
@@ -135,8 +131,12 @@ def _options_of(rules: Sequence[Rule]) -> dict[str, Any]:
             options.setdefault("where", []).append(rule.text)
         elif rule.type == "same" and rule.column:
             options.setdefault("same", []).append(rule.column)
+        elif rule.type == "within" and rule.column and rule.text.strip():
+            if rule.column in options.setdefault("within", {}):
+                raise InputError(f"{quoted(rule.column)} has two gaps to stay within. Remove one.")
+            options["within"][rule.column] = rule.text
+        elif rule.type == "distinct" and rule.column:
+            if "distinct" in options:
+                raise InputError("Only one column can be distinct. Remove the other.")
+            options["distinct"] = rule.column
     return options
-
-
-def _needs(rule: Rule, column: str) -> bool:
-    return rule.type == "same" and rule.column == column

@@ -32,6 +32,7 @@ def neighbours(question: Question) -> dict[str, Any]:
         "query": _as_read(question),
         "source": source and source.as_json() | {"is_edited": question.is_edited},
         "learned": learned(question) if question.search.learned else None,
+        "is_as_scored": question.search.learned and question.is_as_scored,
     }
 
 
@@ -65,9 +66,10 @@ def learned(question: Question) -> dict[str, Any]:
     return snapshot.learned().summary | {"command": storing_command(snapshot.origin)}
 
 
-def prediction(question: Question) -> dict[str, Any]:
+def prediction(question: Question, *, with_interval: bool) -> dict[str, Any]:
+    """The value is the same without the interval, which takes most of the time."""
     with collecting_notices() as notices:
-        frame = question.prediction()
+        frame = question.prediction() if with_interval else question.prediction(interval=None)
     answers = to_records(frame.loc[:, "_prediction":].head(1))
     is_explained = answers and "_adjusted" in frame
     return {

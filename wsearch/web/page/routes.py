@@ -59,8 +59,8 @@ def page_routes(served: Served) -> APIRouter:
         return answer(search, replies.neighbours)
 
     @router.post("/prediction")
-    def prediction(search: Search) -> Response:
-        return answer(search, replies.prediction)
+    def prediction(search: Search, interval: bool) -> Response:
+        return answer(search, functools.partial(replies.prediction, with_interval=interval))
 
     @router.post("/learn")
     def learn(search: Search) -> Response:

@@ -16,7 +16,7 @@ class QueryField(BaseModel):
 
 
 class Rule(BaseModel):
-    type: Literal["where", "same"]
+    type: Literal["where", "within", "same", "distinct"]
     column: str = ""
     text: str = ""
 

@@ -1,5 +1,7 @@
 """A question as shell commands and as Python. Every name and value is quoted as data."""
 
+import csv
+import io
 import json
 import re
 import shlex
@@ -23,9 +25,11 @@ def as_command(question: Question) -> str:
     if question.search.learned:
         lines.append(storing_command(origin))
         origin = Origin(_tuned_path(origin))
-    lines.append(_command("query", origin, question.query_call))
+    elif origin.built_with is not None:  # Or the command would index only the query's columns.
+        origin = Origin(origin.path, {"features": question.index.features} | origin.built_with)
+    lines.append(_command("query", origin, question.query_call, question.index.id))
     if question.index.target:
-        lines.append(_command("predict", origin, question.predict_call))
+        lines.append(_command("predict", origin, question.predict_call, question.index.id))
     return " &&\n".join(lines)
 
 
@@ -42,8 +46,12 @@ def _tuned_path(origin: Origin) -> str:
     return origin.path if origin.built_with is None else str(path.with_name(f"{path.stem}-tuned"))
 
 
-def _command(name: str, origin: Origin, call: Call) -> str:
-    query = _pairs(call.texts) if call.like is None else ["--like", str(call.like)]
+def _like(value: str, id: str) -> str:
+    return f"{id}={value}" if "=" in value else value
+
+
+def _command(name: str, origin: Origin, call: Call, id: str) -> str:
+    query = _pairs(call.texts) if call.like is None else ["--like", _like(str(call.like), id)]
     return _line([name, origin.path, *query, *_flags(call.options | (origin.built_with or {}))])
 
 
@@ -63,7 +71,8 @@ def _arguments(keyword: Keyword, value: Any) -> list[str]:
     if isinstance(value, Mapping):
         return _pairs(value)
     if keyword.form == "names":  # These are split as a line of CSV is.
-        return ['"{}"'.format(n.replace('"', '""')) if re.search('[,"]', n) else n for n in value]
+        csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
+        return [line.getvalue()]
     return [str(each) for each in (value if isinstance(value, list) else [value])]
 
 

@@ -33,6 +33,7 @@ class View:
             "n_rows": len(index),
             "id": index.id,
             "target": index.target,
+            "has_interval": self.has_interval,
             "example": str(snapshot.example[index.id]),
             "fields": self._fields(),
             "columns": [self._column(name) for name in index.columns],

@@ -12,9 +12,11 @@ import { showSource } from "./source.js";
 import { requestBody, state } from "./state.js";
 
 const FADE_AFTER_MS = 500;
+const INTERVAL_AFTER_MS = 120;
 
 // Each search has a number, and a card holds the number of the one that it shows.
 let newest = 0;
+let intervalTimer;
 const fadeTimers = new Map();
 
 // A card that is behind fades, unless answers keep coming, as they do in a drag.
@@ -41,12 +43,12 @@ const askNeighbours = newestOnly(async (number) => {
     clearProblems();
     showNeighbours(reply, sent);
     showScatter(reply, sent);
-    showLearned(reply.learned, sent);
+    showLearned(reply);
     if (sent.source === state.search.source) showSource(reply.source);
     settle($("#neighbours"), number);
     for (const button of $$(".share")) button.disabled = !reply.results;
     // Not before now, as the two would compete for the server.
-    if (reply.results && state.index.target) askPrediction(number, sent);
+    if (reply.results && state.index.target) askPrediction(number, sent, false);
     else hidePrediction(number);
   } catch (error) {
     if (!error.problems) recover(error);
@@ -54,13 +56,19 @@ const askNeighbours = newestOnly(async (number) => {
   }
 });
 
-const askPrediction = newestOnly(async (number, sent) => {
-  const outcome = await call("prediction", sent).catch((error) => error);
-  if (sent.version !== state.index.version || number < $("#prediction").dataset.shows) return;
-  if (!(outcome instanceof Error)) showPrediction(outcome);
-  else if (outcome.problems) showNoPrediction(outcome.message);
-  else return recover(outcome);
-  settle($("#prediction"), number);
+// New weights need a new interval, which takes longer than the value and so waits for a pause.
+const askPrediction = newestOnly(async (number, sent, withInterval) => {
+  const card = $("#prediction");
+  const outcome = await call(`prediction?interval=${withInterval}`, sent).catch((error) => error);
+  if (sent.version !== state.index.version || number < card.dataset.shows) return;
+  if (outcome instanceof Error && !outcome.problems) return recover(outcome);
+  const isWhole = withInterval || !state.index.has_interval || outcome instanceof Error;
+  if (outcome instanceof Error) showNoPrediction(outcome.message);
+  else showPrediction(outcome);
+  settle(card, number);
+  if (isWhole || number !== newest) return;
+  card.ariaBusy = true;
+  intervalTimer = setTimeout(() => askPrediction(number, sent, true), INTERVAL_AFTER_MS);
 });
 
 function hidePrediction(number) {
@@ -73,5 +81,6 @@ export function answer() {
   [$("#neighbours"), $("#prediction")].forEach(markIfBehind);
   if (!document.body.classList.contains("offline")) showError("");
   holdProblems();
+  clearTimeout(intervalTimer);
   askNeighbours(newest);
 }

@@ -79,10 +79,11 @@ function valueControl(field, { kind, columns, levels }, column, place) {
     oninput: ({ target }) => changeFrom(target, () => (field.values[column] = target.value)),
   };
   const { example } = state.index.columns.find(({ name }) => name === column);
+  const hint = kind === "number" ? `${example} or ..${example}` : `e.g. ${example}`;
   const control =
     kind === "category" && levels.length <= MOST_OPTIONS
       ? choice(levelOptions(levels, value), properties)
-      : textBox({ ...properties, placeholder: columns.length > 1 ? column : `e.g. ${example}` });
+      : textBox({ ...properties, placeholder: columns.length > 1 ? column : hint });
   control.dataset.control = `value:${field.name}`;
   if (control.type !== "text" || !levels.length) return [control];
   control.setAttribute("list", `levels-${place}`);

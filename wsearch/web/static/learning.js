@@ -11,12 +11,11 @@ const errorsOf = ({ metric, before, after, n_held_out }) =>
   `${metric} on ${rounded(n_held_out)} held-out rows: ${rounded(before)} with the index's own weights, ${rounded(after)} after learning.`;
 
 function adopt(search, found) {
-  const { weights } = found;
   state.learned = found;
   search.learned = true;
   for (const field of search.fields.filter(isFeature)) {
     const isOff = field.weight.trim() && Number(field.weight) === 0;
-    if (!isOff && weights[field.name] > 0) field.weight = String(weights[field.name]);
+    if (!isOff) field.weight = String(found.weights[field.name]);
   }
 }
 
@@ -46,21 +45,13 @@ $("#reset").onclick = () =>
   });
 
 // The error was measured with every feature at its learned weight, so say if this search differs.
-export function showLearned(found, search) {
+export function showLearned({ learned: found, is_as_scored }) {
   if (found && state.search.learned) state.learned = found;
   $("#learned").hidden = !found;
   if (!found) return;
-  const inForce = new Map(
-    search.fields
-      .filter(({ values }) => Object.values(values).some((text) => text.trim()))
-      .map(({ name, weight }) => [name, Number(weight)]),
-  );
-  const isAsScored = Object.entries(found.weights).every(
-    ([name, weight]) => (inForce.get(name) ?? 0) === weight,
-  );
-  const scope = isAsScored
+  const scope = is_as_scored
     ? "The learned model makes this prediction."
-    : "That is with every feature at its learned weight. This search differs, and so may its error.";
+    : "That is with every feature at its learned weight, and no rules. This search differs, and so may its error.";
   say($("#learned p"), `${errorsOf(found)} ${scope}`);
   say($("#learned code"), found.command);
 }

@@ -7,7 +7,6 @@ import { fieldNamed } from "./search.js";
 import { startFromId } from "./source.js";
 import { state } from "./state.js";
 
-const DISTANCE = { name: "_distance", type: "number" };
 const [LEAST_EMS, MOST_EMS, RANK_EMS] = [2, 15, 3];
 const PAUSE_MS = 200;
 
@@ -34,11 +33,17 @@ function arrange(search) {
     search.fields.flatMap(({ name }) => fieldNamed(index, name).columns.map((own) => [own, name])),
   );
   const pinned = index.target ? [index.id, index.target] : [index.id];
-  const inUse = [...pinned, DISTANCE.name, ...owners.keys()];
-  const byName = new Map([...index.columns, DISTANCE].map((stored) => [stored.name, stored]));
+  const distances = [
+    { name: "_distance", label: fieldNamed(index, "distance") ? "_distance" : "distance" },
+    ...search.fields
+      .filter(({ name }) => fieldNamed(index, name).kind === "geo")
+      .map(({ name }) => ({ name: `_km_${name}`, label: `${name} km` })),
+  ].map((column) => ({ ...column, type: "number", isComputed: true }));
+  const inUse = [...pinned, ...distances.map(({ name }) => name), ...owners.keys()];
+  const byName = new Map([...index.columns, ...distances].map((stored) => [stored.name, stored]));
   columns = [...new Set([...inUse, ...byName.keys()])].map((name, place) => {
     const stored = byName.get(name);
-    const label = stored === DISTANCE && !byName.has("distance") ? "distance" : name;
+    const label = stored.label ?? name;
     const className = Object.entries({
       number: stored.type === "number",
       pinned: pinned.includes(name),
@@ -74,7 +79,7 @@ function fill(column) {
   const { stored, place, share } = column;
   rows.forEach(({ record, style }, row) => {
     const [span, value] = [body.rows[row].cells[place].lastChild, record[stored.name]];
-    const text = stored === DISTANCE ? distanceText(value) : cellText(stored, value, style);
+    const text = stored.isComputed ? distanceText(value) : cellText(stored, value, style);
     if (share) span.style.backgroundSize = `${percent(record[share] ?? 0)} 3px, 100% 3px`;
     if (text === span.textContent) return;
     span.textContent = text;

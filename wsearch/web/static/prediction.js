@@ -7,6 +7,9 @@ import { state } from "./state.js";
 
 const MOST_CHANCES = 4;
 
+// The last interval sets the number of digits, also for a value whose own is yet to come.
+const formats = new WeakMap();
+
 function show(value, detail, notice, comparables, format) {
   $("#explain").hidden = !format;
   showComparables(comparables, format);
@@ -31,10 +34,11 @@ export function showPrediction({ answer, comparables, notices }) {
   const { _prediction: value, _lower: lower, _upper: upper } = answer;
   const notice = notices.join(" ");
   if (value === null) return showNoPrediction(notice);
-  if (!Number.isFinite(value) || lower === undefined)
-    return show(String(value), chancesIn(answer), notice);
-  const isBounded = lower !== null && upper !== null;
-  const format = isBounded && upper > lower ? formatAcross(upper - lower) : (x) => rounded(x, 7);
-  const interval = isBounded ? `90% interval: ${format(lower)} to ${format(upper)}` : "";
+  if (!state.index.has_interval) return show(String(value), chancesIn(answer), notice);
+  if (upper > lower && lower !== null && upper !== null)
+    formats.set(state.index, formatAcross(upper - lower));
+  const format = formats.get(state.index) ?? ((number) => rounded(number, 6));
+  const ends = lower === undefined ? "…" : lower === null ? "unbounded" : null;
+  const interval = `90% interval: ${ends ?? `${format(lower)} to ${format(upper)}`}`;
   show(format(value), interval, notice, comparables, format);
 }

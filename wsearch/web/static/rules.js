@@ -1,18 +1,21 @@
 // The rules that a neighbour must meet.
 
 import { $, $$, choice, element, option, removeButton, textBox } from "./dom.js";
+import { ruleColumns } from "./search.js";
 import { change, changeFrom, state } from "./state.js";
 
 // What each type is called, whether it takes a column, and an example of its text if it takes any
 const TYPES = new Map([
   ["where", { label: "Where", example: () => exampleCondition() }],
+  ["within", { label: "Within", hasColumn: true, example: () => "2, 20%, 365d, 2km" }],
   ["same", { label: "Same", hasColumn: true }],
+  ["distinct", { label: "Distinct", hasColumn: true }],
 ]);
 
 function exampleCondition() {
   const { columns } = state.index;
   const { name, example } = columns.find(({ type }) => type === "number") ?? columns[0];
-  return `${name}>=${example}`;
+  return `${name}>=${example}, or ${name}<query.${name}`;
 }
 
 $("#add-rule").append(...[...TYPES].map(([type, { label }]) => option(type, label)));
@@ -35,7 +38,7 @@ function ruleRow(rule, place) {
   });
   const controls = [];
   if (hasColumn) {
-    const options = state.index.columns.map(({ name }) => option(name));
+    const options = ruleColumns(state.index, rule.type).map((name) => option(name));
     controls.push(choice([option("", "column…"), ...options], bound("column", `${label} column`)));
   }
   if (example) controls.push(textBox({ ...bound("text", label), placeholder: example() }));

@@ -17,6 +17,12 @@ export const emptySearch = () => ({
 export const fieldNamed = (index, name) => index.fields.find((field) => field.name === name);
 export const isFeature = (field) => field.weight !== null;
 
+// A gap can also be measured from a place, which is a feature and no column.
+export const ruleColumns = ({ columns, fields }, type) =>
+  [...fields.filter(({ kind }) => kind === "geo" && type === "within"), ...columns].map(
+    ({ name }) => name,
+  );
+
 // `texts` are those of the record that the search starts from, and `learned` what it has learned.
 export const newField = ({ name, columns, weight }, texts, learned) => ({
   name,
@@ -25,16 +31,16 @@ export const newField = ({ name, columns, weight }, texts, learned) => ({
 });
 
 // The features that the record has a value for and the search does not use
-export const unusedFeatures = (search, index, record) =>
+export const unusedFeatures = (search, index, record, learned) =>
   index.fields.filter(
     ({ name, columns, weight }) =>
-      weight > 0 &&
+      (learned?.weights[name] ?? weight) > 0 &&
       columns.every((column) => record.texts[column]) &&
       !search.fields.some((field) => field.name === name),
   );
 
 export function addFeaturesOf(search, index, record, learned) {
-  const unused = unusedFeatures(search, index, record);
+  const unused = unusedFeatures(search, index, record, learned);
   search.fields.push(...unused.map((feature) => newField(feature, record.texts, learned)));
 }
 
@@ -57,7 +63,7 @@ export function leaveSource(search) {
 // the index that the page showed until now: weights that were left as it had them follow it.
 export function refit(search, index, former) {
   const notes = [];
-  const hasColumn = (name) => !name || index.columns.some((column) => column.name === name);
+  const applies = ({ type, column }) => !column || ruleColumns(index, type).includes(column);
   const fits = (field) => {
     const known = fieldNamed(index, field.name);
     return (
@@ -78,14 +84,14 @@ export function refit(search, index, former) {
   }
   const lost = [
     ...search.fields.filter((field) => !fits(field)).map((field) => field.name),
-    ...search.rules.map((rule) => rule.column).filter((column) => !hasColumn(column)),
+    ...search.rules.filter((rule) => !applies(rule)).map((rule) => rule.column),
   ];
   if (lost.length) notes.push(`This index cannot use ${lost.join(", ")}, so that was left out.`);
   Object.assign(search, {
     fingerprint: index.fingerprint,
     fields: search.fields.filter(fits),
     before: search.before.filter(fits),
-    rules: search.rules.filter((rule) => hasColumn(rule.column)),
+    rules: search.rules.filter(applies),
   });
   for (const field of former && !search.learned ? search.fields.filter(isFeature) : []) {
     if (field.weight === String(fieldNamed(former, field.name)?.weight))

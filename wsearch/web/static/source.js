@@ -42,5 +42,5 @@ export function showSource(record) {
   say($("#source strong"), `From record ${record.id}${record.is_edited ? ", with changes" : ""}`);
   say($("#source small"), record.label);
   $("#restore").hidden = !record.is_edited;
-  $("#use-all").hidden = !unusedFeatures(search, index, record).length;
+  $("#use-all").hidden = !unusedFeatures(search, index, record, state.learned).length;
 }
