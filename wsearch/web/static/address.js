@@ -56,14 +56,14 @@ function cancelRewrite() {
 }
 
 export function finishRewrite() {
-  if (pending) history.replaceState(null, "", pending);
+  if (pending) history.replaceState(null, "", addressOf(pending));
   cancelRewrite();
 }
 
 export function rewriteStep(search) {
   cancelRewrite();
   timer = setTimeout(finishRewrite, REWRITE_AFTER_MS);
-  pending = addressOf(search);
+  pending = search;
 }
 
 export function addStep(search) {

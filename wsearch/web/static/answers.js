@@ -48,7 +48,7 @@ const askNeighbours = newestOnly(async (number) => {
     settle($("#neighbours"), number);
     for (const button of $$(".share")) button.disabled = !reply.results;
     // Not before now, as the two would compete for the server.
-    if (reply.results && state.index.target) askPrediction(number, sent, false);
+    if (reply.results && state.index.target) askPrediction(number, false);
     else hidePrediction(number);
   } catch (error) {
     if (!error.problems) recover(error);
@@ -56,19 +56,23 @@ const askNeighbours = newestOnly(async (number) => {
   }
 });
 
+// Asks about the newest search, though only search number `checked` is known to have neighbours.
 // New weights need a new interval, which takes longer than the value and so waits for a pause.
-const askPrediction = newestOnly(async (number, sent, withInterval) => {
-  const card = $("#prediction");
+const askPrediction = newestOnly(async (checked, wantsInterval) => {
+  const [card, number, sent] = [$("#prediction"), newest, requestBody()];
+  const withInterval = wantsInterval && number === checked;
+  if (!withInterval && Number(card.dataset.shows) === number) return;
   const outcome = await call(`prediction?interval=${withInterval}`, sent).catch((error) => error);
   if (sent.version !== state.index.version || number < card.dataset.shows) return;
   if (outcome instanceof Error && !outcome.problems) return recover(outcome);
+  if (outcome instanceof Error && number !== checked) return; // The neighbours will say why.
   const isWhole = withInterval || !state.index.has_interval || outcome instanceof Error;
   if (outcome instanceof Error) showNoPrediction(outcome.message);
   else showPrediction(outcome);
   settle(card, number);
   if (isWhole || number !== newest) return;
   card.ariaBusy = true;
-  intervalTimer = setTimeout(() => askPrediction(number, sent, true), INTERVAL_AFTER_MS);
+  intervalTimer = setTimeout(() => askPrediction(number, true), INTERVAL_AFTER_MS);
 });
 
 function hidePrediction(number) {

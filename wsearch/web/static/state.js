@@ -34,6 +34,7 @@ export function change(edit) {
 
 // For an edit that `control` already shows. A drag, or a run of typing, is one step of history.
 export function changeFrom(control, edit) {
+  if (control !== activeControl) endGesture();
   edit(state.search);
   (control === activeControl ? rewriteStep : addStep)(state.search);
   activeControl = control;
