@@ -37,7 +37,7 @@ class Page:
     def add(self, name, value=None):
         self.labelled("Add a feature").fill(name)
         self.keyboard.press("Enter")
-        control = self.locator("#fields .value > :focus")
+        control = self.locator("#fields .value :focus")
         if value is not None:
             is_list = control.evaluate("control => control.tagName") == "SELECT"
             (control.select_option if is_list else control.fill)(str(value))

@@ -28,6 +28,9 @@ def test_replies_are_the_librarys(client, index, people):
         ("query", {"queries": QUERY, "explain": True}, index.query(QUERY, explain=True, **options)),
         ("query", {"queries": people[:3].to_dict("records")}, index.query(people[:3], **options)),
         ("query", {"like": 5}, index.like(5, **options)),
+        ("query", {"like": {"id": 5}}, index.like(5, **options)),
+        ("query", {"like": [5, 6], "blend": True}, index.like([5, 6], blend=True, **options)),
+        ("predict", {"like": 5}, index.predict(like=5, **options)),
         (
             "predict",
             {"queries": QUERY, "interval": 0.9},
@@ -43,6 +46,21 @@ def test_replies_come_as_files_and_the_sample_holds_the_features(client, index):
         reply = client.post(f"/api/query?format={format}", json={"queries": QUERY})
         assert read(io.BytesIO(reply.content))["id"].equals(index.query(QUERY)["id"])
     assert list(client.get("/api/sample").json()["results"][0]) == index.features
+
+
+def test_radius_gives_every_row_up_to_the_limit():
+    client = client_for(index := wsearch.build(wsearch.example(1100), features=list(QUERY)))
+    body = {"queries": QUERY, "k": None}
+    reply = client.post("/api/query", json=body | {"radius": 0.5})
+    assert len(reply.json()["results"]) == len(index.query(QUERY, None, radius=0.5))
+    assert "limit" in client.post("/api/query", json=body | {"radius": 99}).json()["detail"]
+    assert "radius" in client.post("/api/query", json=body).json()["detail"]
+
+
+def test_lists_are_tags_and_vectors(films):
+    query = {"genres": ["war", "drama"], "plot": [0.5, 1, 0]}
+    reply = client_for(films).post("/api/query", json={"queries": query})
+    assert [row["id"] for row in reply.json()["results"]] == films.query(query)["id"].tolist()
 
 
 def test_info_schema_and_notices(client):

@@ -61,6 +61,24 @@ def test_rules_and_ranges_apply_to_the_screen_and_to_every_copy(page, folder, pe
         check_copies(page, index.query(query, 8, **rules), predicted, folder.parent)
 
 
+def test_tags_text_vectors_and_whitened_columns(page, serve, films):
+    page.goto(serve(films))
+    page.start_from(3)
+    page.shows(films.like(3, 8))
+    expect(page.locator("tr.query")).to_contain_text(", ".join(films.get(3)["genres"].iloc[0]))
+    page.labelled("plot").fill("[1, 2]")
+    expect(page.problem_beside(page.labelled("plot"))).to_be_visible()
+    page.press("Undo changes")
+    edits = {"title": "Flim number 7", "genres": "war, drama", "fun": "0.5"}
+    for column, text in edits.items():
+        page.labelled(column).fill(text)
+    page.add_rule("where", text="genres has war")
+    query = films.get(3).iloc[0].drop("rating").to_dict() | edits
+    where = ["genres has war", "id!=query.id"]
+    predicted = films.predict(query, where=where, interval=0.9)
+    check_copies(page, films.query(query, 8, where=where), predicted, "/")
+
+
 def test_what_was_learned_predicts_and_the_command_stores_it(page, serve, served_folder, people):
     tuned = copy.copy(index := wsearch.build(people, target="systolic_bp"))
     report = tuned.tune()

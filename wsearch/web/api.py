@@ -12,11 +12,12 @@ from fastapi.staticfiles import StaticFiles
 
 import wsearch
 from wsearch.answers.predictions import most_voters
+from wsearch.common import limits
 from wsearch.common.errors import InputError, WsearchError
 from wsearch.common.notices import collecting_notices
 from wsearch.index.index import Index
 from wsearch.table.write import to_records
-from wsearch.web.bodies import PredictBody, QueryBody, Question, Refusal, Reply
+from wsearch.web.bodies import MOST_NEIGHBOURS, PredictBody, QueryBody, Question, Refusal, Reply
 from wsearch.web.downloads import FileFormat, as_file
 from wsearch.web.guard import Guard
 from wsearch.web.origin import Origin
@@ -90,18 +91,29 @@ def create_app(
 
 
 def _queries(body: Question) -> Any:
-    if not body.queries:
+    """None if stored rows take their place."""
+    if body.like is None and not body.queries:
         raise InputError('queries must be a record like {"age": 35}, or a list of them.')
+    if body.like is not None and body.queries is not None:
+        raise InputError("Give queries or like, not both.")
     return body.queries
 
 
 def _neighbours(index: Index, body: Any) -> pd.DataFrame:
-    body.check_size(body.k, len(index.columns))
-    if body.like is None:
-        return index.query(_queries(body), **body.options())
-    if body.queries is not None:
-        raise InputError("Give queries or like, not both.")
-    return index.like(body.like, **body.options())
+    options, queries = body.options(), _queries(body)
+    body.check_size(MOST_NEIGHBOURS if body.k is None else body.k, len(index.columns))
+    if body.k is None and body.radius is not None:
+        options["k"] = MOST_NEIGHBOURS + 1  # One more shows whether the radius holds too many.
+    if queries is None:
+        found = index.like(body.like, **options)
+    elif options.pop("blend"):
+        raise InputError("blend joins several stored rows. Give them as like.")
+    else:
+        found = index.query(queries, **options)
+    limits.check(
+        "Rows within the radius", found["_rank"].to_numpy().max(initial=0), MOST_NEIGHBOURS
+    )
+    return found
 
 
 def _predictions(index: Index, body: Any) -> pd.DataFrame:
@@ -109,7 +121,7 @@ def _predictions(index: Index, body: Any) -> pd.DataFrame:
         most_voters(len(index), body.options()) if body.explain or body.degree else body.k or 1
     )
     body.check_size(n_listed, len(index.columns) if body.explain else 1)
-    return index.predict(_queries(body), **body.options())
+    return index.predict(_queries(body), like=body.like, **body.options())
 
 
 def _reply(answer: Callable[[], pd.DataFrame], format: Format) -> Response:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from wsearch.common import limits
 from wsearch.common.keywords import Form, keywords_of
-from wsearch.query.options import QueryOptions
+from wsearch.query.options import LikeOptions
 from wsearch.query.predict_options import PredictOptions
 from wsearch.table.readers.json_text import check_json
 
@@ -16,7 +16,8 @@ MOST_CONDITIONS = 50
 MOST_RESULT_CELLS = 2_000_000
 
 Value = bool | int | float | str | None
-Query = dict[str, Value]
+Query = dict[str, Value | list[float] | list[str]]
+Row = int | str | dict[str, Value]  # An id, or values that pick one row
 
 _TYPES: dict[Form, Any] = {
     "text": str,
@@ -46,12 +47,13 @@ class Question(UnicodeBody):
     model_config = ConfigDict(extra="forbid")
 
     queries: Query | list[Query] | None = Field(None, description="One query, or a batch.")
+    like: Row | list[Row] | None = Field(None, description="Stored rows, in place of queries.")
 
     def options(self) -> dict[str, Any]:
         return {name: value for name, value in self if name not in ("queries", "like")}
 
     def check_size(self, k: int, n_columns: int) -> None:
-        asked = self.queries or getattr(self, "like", None)
+        asked = self.queries or self.like
         n_queries = len(asked) if isinstance(asked, list) else 1
         limits.check("Queries in one request", n_queries, MOST_QUERIES)
         limits.check("k", k, MOST_NEIGHBOURS)
@@ -69,9 +71,8 @@ def _body(name: str, group: Any, **own_fields: Any) -> Any:
 
 QueryBody = _body(
     "QueryBody",
-    QueryOptions,
-    like=(int | str | list[int | str] | None, Field(None, description="Ids, in place of queries.")),
-    k=(int, 5),
+    LikeOptions,
+    k=(int | None, Field(5, description="Null gives every row within the radius.")),
 )
 PredictBody = _body("PredictBody", PredictOptions)
 

@@ -17,6 +17,7 @@ from wsearch.web.page.notation import Notation
 _MOST_FOUND = 8
 _MOST_WORDS = 8
 _MOST_KEPT_CELLS = 300_000
+_CELLS_IN_A_LIST = 300  # As an embedding might hold
 _CELLS_IN_A_LABEL = 4
 _LABEL_CHARACTERS = 120
 
@@ -34,14 +35,16 @@ class StoredRecord(NamedTuple):
 class Records:
     def __init__(self, index: Index, notation: Notation, sample: pd.DataFrame) -> None:
         self._index, self._notation = index, notation
-        plain = [column for column, cells in sample.items() if not is_nested(cells)]
+        vectors = {kind.name for kind in index.kinds if kind.word == "vector"}
+        plain = [c for c, cells in sample.items() if not (is_nested(cells) or c in vectors)]
         texts = [column for column in plain if notation.type_of(column) == "text"]
         # The text that varies most is most likely to be a name.
         self._named = sorted(texts, key=lambda column: -sample[column].nunique())
         self._labelled = [c for c in dict.fromkeys(self._named + plain) if c != index.id]
         self._cells: dict[Any, dict[str, Any]] = {}
-        self._most_kept = _MOST_KEPT_CELLS // len(index.columns)
-        if len(index) <= self._most_kept and len(plain) == len(index.columns):
+        n_lists = len(index.columns) - len(plain)
+        self._most_kept = _MOST_KEPT_CELLS // (len(plain) + _CELLS_IN_A_LIST * n_lists)
+        if len(index) <= self._most_kept:
             self.cells(index.records[index.id].tolist())
         self.get = functools.lru_cache(64)(self._get)
 

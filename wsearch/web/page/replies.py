@@ -4,12 +4,13 @@ from typing import Any
 
 import pandas as pd
 
+from wsearch.common.errors import InputError
 from wsearch.common.notices import collecting_notices
 from wsearch.table.values import jsonable
 from wsearch.table.write import to_records
 from wsearch.web.bodies import check_cells
 from wsearch.web.page.comparables import comparables
-from wsearch.web.page.problems import in_own_words
+from wsearch.web.page.problems import in_own_words, problems_of
 from wsearch.web.page.question import Question, filled, weight_of
 from wsearch.web.page.snippets import storing_command
 
@@ -18,8 +19,7 @@ def neighbours(question: Question) -> dict[str, Any]:
     """`results` is None if there is nothing to compare."""
     for field in question.features:
         weight_of(field)  # Even beside a blank value, a wrong weight is not passed over.
-    call, source = question.query_call, question.source
-    results = None
+    call, results = question.query_call, None
     with collecting_notices() as notices:
         if any(question.weights.values()):
             check_cells(call.options["k"] * len(question.index.columns))
@@ -30,10 +30,20 @@ def neighbours(question: Question) -> dict[str, Any]:
         "results": results,
         "notices": [in_own_words(notice) for notice in notices],
         "query": _as_read(question),
-        "source": source and source.as_json() | {"is_edited": question.is_edited},
+        "source": _source(question),
         "learned": learned(question) if question.search.learned else None,
         "is_as_scored": question.search.learned and question.is_as_scored,
     }
+
+
+def refusal(question: Question, error: InputError) -> dict[str, Any]:
+    detail = in_own_words(str(error))
+    return {"detail": detail, "problems": problems_of(question), "source": _source(question)}
+
+
+def _source(question: Question) -> dict[str, Any] | None:
+    source = question.source
+    return source.as_json() | {"is_edited": question.is_edited} if source else None
 
 
 def _rows(question: Question, frame: pd.DataFrame) -> list[dict[str, Any]]:

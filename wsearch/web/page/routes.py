@@ -10,7 +10,6 @@ from fastapi.responses import JSONResponse
 from wsearch.common.errors import InputError
 from wsearch.web.downloads import FileFormat, as_file
 from wsearch.web.page import replies
-from wsearch.web.page.problems import in_own_words, problems_of
 from wsearch.web.page.question import Question
 from wsearch.web.page.search import Search
 from wsearch.web.page.snippets import as_command, as_python
@@ -32,8 +31,7 @@ def page_routes(served: Served) -> APIRouter:
         try:
             content = reply(question)
         except InputError as error:
-            refusal = {"detail": in_own_words(str(error)), "problems": problems_of(question)}
-            return JSONResponse(refusal, 400)
+            return JSONResponse(replies.refusal(question, error), 400)
         return content if isinstance(content, Response) else JSONResponse(content)
 
     @router.get("/version")

@@ -63,7 +63,9 @@ class View:
         cells, type = snapshot.sample[name], self.notation.type_of(name)
         if name == index.id or (name == index.target and not self.has_interval):
             type = "text"
-        has_levels = name == index.target or (name in index.features and index.levels(name))
+        has_levels = name == index.target or any(
+            kind.name == name and kind.word in ("category", "ordinal") for kind in index.kinds
+        )
         is_plotted = not is_nested(cells) and (type in ("number", "date") or has_levels)
         return {
             "name": name,

@@ -51,8 +51,10 @@ const askNeighbours = newestOnly(async (number) => {
     if (reply.results && state.index.target) askPrediction(number, false);
     else hidePrediction(number);
   } catch (error) {
-    if (!error.problems) recover(error);
-    else if (number === newest) showProblems(error);
+    if (!error.problems) return recover(error);
+    if (number !== newest) return;
+    showProblems(error);
+    showSource(error.source);
   }
 });
 

@@ -3,11 +3,11 @@
 const UNREACHABLE = "The server does not answer. Is wsearch serve still running?";
 const NO_TOKEN = "This page needs its token. Open the address that wsearch serve printed.";
 
-// `problems` is set if the search itself is at fault, and holds a message for each control.
+// If the search itself is at fault, this has its `source`, and `problems` for each control.
 class Refusal extends Error {
-  constructor(message, status, problems) {
+  constructor(message, details) {
     super(message);
-    Object.assign(this, { status, problems });
+    Object.assign(this, details);
   }
 }
 
@@ -22,8 +22,9 @@ export async function send(path, body) {
     throw new Refusal(UNREACHABLE);
   });
   if (response.ok) return response;
-  const { detail = response.statusText, problems } = await response.json().catch(() => ({}));
-  throw new Refusal(response.status === 401 ? NO_TOKEN : detail, response.status, problems);
+  const { detail = response.statusText, ...details } = await response.json().catch(() => ({}));
+  const { status } = response;
+  throw new Refusal(status === 401 ? NO_TOKEN : detail, { status, ...details });
 }
 
 // A 19-digit id would be rounded as a number, so it stays text.

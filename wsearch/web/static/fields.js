@@ -26,7 +26,7 @@ const kindOf = (field) => (isFeature(field) ? field.kind : "for rules only");
 
 function add(field) {
   change((search) => search.fields.push(newField(field, state.source?.texts, state.learned)));
-  $$("#fields .value").at(-1).firstChild.focus();
+  $$("#fields .value").at(-1).querySelector("input, select").focus();
 }
 
 export function showFields() {
@@ -42,7 +42,7 @@ function fieldRow(field, place) {
   const controls = known.columns.flatMap((column) => valueControl(field, known, column, place));
   return element(
     "div",
-    { className: known.columns.length > 2 ? "row field wide" : "row field" },
+    { className: known.columns.length > 1 ? "row field wide" : "row field" },
     element("span", { className: "name" }, field.name, " ", element("small", {}, kindOf(known))),
     element("span", { className: "value" }, ...controls),
     removeButton(field.name, remove),
@@ -75,7 +75,6 @@ function valueControl(field, { kind, columns, levels }, column, place) {
   const properties = {
     value,
     ariaLabel: column,
-    title: column,
     oninput: ({ target }) => changeFrom(target, () => (field.values[column] = target.value)),
   };
   const { example } = state.index.columns.find(({ name }) => name === column);
@@ -83,8 +82,9 @@ function valueControl(field, { kind, columns, levels }, column, place) {
   const control =
     kind === "category" && levels.length <= MOST_OPTIONS
       ? choice(levelOptions(levels, value), properties)
-      : textBox({ ...properties, placeholder: columns.length > 1 ? column : hint });
+      : textBox({ ...properties, placeholder: hint });
   control.dataset.control = `value:${field.name}`;
+  if (columns.length > 1) return [element("label", {}, column, control)];
   if (control.type !== "text" || !levels.length) return [control];
   control.setAttribute("list", `levels-${place}`);
   const options = levels.map((level) => option(level));
