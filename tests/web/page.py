@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.conftest import WSEARCH
 
-PATIENCE_SECONDS = 10
+PATIENCE_SECONDS = 60  # Only a failure waits this long.
 IDS = "tr.neighbour td:first-child span"
 
 

@@ -86,7 +86,7 @@ def test_what_was_learned_predicts_and_the_command_stores_it(page, serve, served
     page.open(serve(index), **me)
     page.press("Learn weights")
     expect(page.locator("#learned")).to_contain_text(f"{report.after:.4g} after")
-    expect(page.locator("#learned")).to_contain_text("The learned model makes this prediction")
+    expect(page.locator("#learned")).to_contain_text("That model makes this prediction")
     expect(page.locator("#learned code")).to_have_text(f"wsearch tune {served_folder}")
     page.reload()
     assert wsearch.load(served_folder).weights == index.weights

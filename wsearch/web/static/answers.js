@@ -24,7 +24,10 @@ function markIfBehind(card) {
   const isBehind = Number(card.dataset.shows) !== newest;
   card.ariaBusy = isBehind;
   if (!isBehind || fadeTimers.has(card)) return;
-  fadeTimers.set(card, setTimeout(() => card.classList.add("faded"), FADE_AFTER_MS));
+  fadeTimers.set(
+    card,
+    setTimeout(() => card.classList.add("faded"), FADE_AFTER_MS),
+  );
 }
 
 function settle(card, number) {

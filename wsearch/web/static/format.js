@@ -25,7 +25,8 @@ function numberFormat(fewest, most, useGrouping) {
   return (number) => (Math.abs(number) < 1e15 ? format(number) : String(number));
 }
 
-export const formatAcross = (spread) => numberFormat(decimalsFor(spread), decimalsFor(spread), true);
+export const formatAcross = (spread) =>
+  numberFormat(decimalsFor(spread), decimalsFor(spread), true);
 
 // One format for a whole column, from its sample. Years and other short numbers are not grouped.
 function sampleFormats(sample) {
@@ -45,7 +46,8 @@ function sampleFormats(sample) {
 }
 
 export function plainText(value) {
-  if (!Array.isArray(value)) return typeof value === "object" ? JSON.stringify(value) : String(value);
+  if (!Array.isArray(value))
+    return typeof value === "object" ? JSON.stringify(value) : String(value);
   const shown = value.slice(0, 20);
   const items = shown.map((item) => (Number.isFinite(item) ? rounded(item, 3) : plainText(item)));
   return [...items, ...(value.length > shown.length ? ["…"] : [])].join(", ");
@@ -56,7 +58,8 @@ const formats = new WeakMap();
 // What the user typed is shown `exact`, and stored cells in their `usual` format.
 export function cellText(column, value, style = "usual") {
   if (value === null || value === undefined) return "";
-  if (column.type !== "number" || !column.sample || !Number.isFinite(value)) return plainText(value);
+  if (column.type !== "number" || !column.sample || !Number.isFinite(value))
+    return plainText(value);
   if (!formats.has(column)) formats.set(column, sampleFormats(column.sample));
   return formats.get(column)[style](value);
 }

@@ -50,7 +50,7 @@ export function showLearned({ learned: found, is_as_scored }) {
   $("#learned").hidden = !found;
   if (!found) return;
   const scope = is_as_scored
-    ? "The learned model makes this prediction."
+    ? "That model makes this prediction."
     : "That is with every feature at its learned weight, and no rules. This search differs, and so may its error.";
   say($("#learned p"), `${errorsOf(found)} ${scope}`);
   say($("#learned code"), found.command);

@@ -29,7 +29,11 @@ export function showProblems({ message, problems }) {
 }
 
 function mark(name, reason, place) {
-  const note = element("p", { className: "problem", id: `problem-${place}`, role: "alert" }, reason);
+  const note = element(
+    "p",
+    { className: "problem", id: `problem-${place}`, role: "alert" },
+    reason,
+  );
   for (const control of $$("[data-control]").filter((each) => each.dataset.control === name)) {
     control.ariaInvalid = true;
     control.setAttribute("aria-describedby", note.id);

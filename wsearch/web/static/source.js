@@ -12,7 +12,8 @@ function take(record) {
   change((search) => startFrom(search, state.index, record, state.learned));
 }
 
-export const startFromId = (id) => call(`record?${new URLSearchParams({ id })}`).then(take, recover);
+export const startFromId = (id) =>
+  call(`record?${new URLSearchParams({ id })}`).then(take, recover);
 
 picker($("#find"), async (text) => {
   const found = (await call(`records?${new URLSearchParams({ text })}`).catch(recover)) ?? [];
