@@ -35,7 +35,7 @@ export const checkServer = newestOnly(async () => {
 // For a request that failed
 export function recover(error) {
   if (error.status === 409) checkServer();
-  else if ([undefined, 401, 503].includes(error.status)) lose(error);
+  else if ([undefined, 401].includes(error.status)) lose(error);
   else showError(error.message);
 }
 

@@ -8,7 +8,8 @@ import { fieldNamed, isFeature } from "./search.js";
 import { change, requestBody, state } from "./state.js";
 
 const errorsOf = ({ metric, before, after, n_held_out }) =>
-  `${metric} on ${rounded(n_held_out)} held-out rows: ${rounded(before)} with the index's own weights, ${rounded(after)} after learning.`;
+  `${metric} on ${rounded(n_held_out)} held-out rows: ` +
+  `${rounded(before)} with the index's own weights, ${rounded(after)} after learning.`;
 
 function adopt(search, found) {
   state.learned = found;
@@ -51,7 +52,8 @@ export function showLearned({ learned: found, is_as_scored }) {
   if (!found) return;
   const scope = is_as_scored
     ? "That model makes this prediction."
-    : "That is with every feature at its learned weight, and no rules. This search differs, and so may its error.";
+    : "That is with every feature at its learned weight, and no rules. " +
+      "This search differs, and so may its error.";
   say($("#learned p"), `${errorsOf(found)} ${scope}`);
   say($("#learned code"), found.command);
 }

@@ -77,7 +77,8 @@ export function refit(search, index, former) {
     notes.push(
       former
         ? "The index has changed, and the page has followed it."
-        : "This search was saved for a different state of the index. Its own values and weights apply.",
+        : "This search was saved for a different state of the index. " +
+            "Its own values and weights apply.",
     );
     if (search.learned) notes.push("The index's own model predicts, not the one learned here.");
     search.learned = false;

@@ -36,7 +36,7 @@ export function showSource(record) {
   state.source = record;
   $("#source").hidden = !record;
   if (!record) {
-    const note = `Record ${search.source} is not in the index now. These are the values that it had.`;
+    const note = `Record ${search.source} is not in the index now. These were its values.`;
     if (search.source !== null) correct(() => (search.source = null), note);
     return;
   }

@@ -14,7 +14,8 @@ export const state = {
 const events = new EventTarget();
 const announce = (...names) => names.forEach((name) => events.dispatchEvent(new Event(name)));
 
-// "index": another index is served. "controls": they no longer show the search. "search": it changed.
+// The events are "index" when another is served, "search" when that has changed, and "controls"
+// when those no longer show it.
 export const on = (name, listener) => events.addEventListener(name, listener);
 
 export const requestBody = () => ({
