@@ -1,14 +1,10 @@
 """What a user does on the page, and what they see."""
 
 import io
-import shlex
-import subprocess
 from pathlib import Path
 
 import pandas as pd
 from playwright.sync_api import expect
-
-from tests.conftest import WSEARCH
 
 PATIENCE_SECONDS = 60  # Only a failure waits this long.
 IDS = "tr.neighbour td:first-child span"
@@ -98,15 +94,6 @@ class Page:
         return (
             pd.read_csv(content) if format == "CSV" else pd.read_excel(content, engine="openpyxl")
         )
-
-
-def run_in_shell(commands, folder):
-    """The tables that the commands print."""
-    script = f'wsearch() {{ {shlex.join(WSEARCH)} "$@" && echo ===; }}\n{commands}'
-    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, cwd=folder)
-    assert done.returncode == 0, done.stderr
-    printed = done.stdout.split("===\n")
-    return [pd.read_csv(io.StringIO(each)) for each in printed if each.startswith("_")]
 
 
 def run_in_python(code):
