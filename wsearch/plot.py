@@ -11,7 +11,7 @@ from wsearch.common.errors import InputError, require_extra
 from wsearch.common.files import replacing, reporting
 from wsearch.common.notices import collecting_notices
 from wsearch.index.index import Index
-from wsearch.predict.selection import KS
+from wsearch.predict.choose_settings import KS
 from wsearch.validate.evaluation import Evaluation
 
 _MOST_POINTS = 1500

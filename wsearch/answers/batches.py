@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from wsearch.rows.interface import Rows
-from wsearch.table.cells import Table
 from wsearch.table.date_order import in_one_order
 from wsearch.table.options import Reading
 from wsearch.table.read import Source, is_path, read_parts
+from wsearch.table.table import Table
 
 Answer = Callable[[Rows, Table], pd.DataFrame]
 Progress = Callable[[int, int | None], None]  # Queries done, and how many there may be

@@ -7,7 +7,7 @@ from wsearch.common.arrays import Floats, Ints
 from wsearch.query.request import Request
 from wsearch.rows.interface import Rows
 from wsearch.space.kinds import Geo
-from wsearch.table.cells import Table
+from wsearch.table.table import Table
 
 
 def explanations(

@@ -15,8 +15,8 @@ from wsearch.common.names import option
 from wsearch.common.notices import notice_logger
 from wsearch.engines.options import whole_number
 from wsearch.engines.points import Neighbours, lower_recall
-from wsearch.query.cells import Queries
 from wsearch.query.options import QueryOptions, SearchOptions
+from wsearch.query.read_queries import Queries
 from wsearch.query.request import Request, read_request
 from wsearch.rows.interface import Rows
 

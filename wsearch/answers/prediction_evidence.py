@@ -9,7 +9,7 @@ from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.points import Points
 from wsearch.predict.model import Evidence
 from wsearch.rows.interface import Rows
-from wsearch.table.cells import Table
+from wsearch.table.table import Table
 
 
 def fetch(rows: Rows, positions: Ints) -> tuple[Points, Bools, Floats]:

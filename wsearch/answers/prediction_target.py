@@ -9,11 +9,11 @@ from wsearch.common.errors import InputError
 from wsearch.common.names import quoted
 from wsearch.schema.schema import Schema
 from wsearch.schema.target import Target
-from wsearch.space.cells import EachPart
 from wsearch.space.features import fit_feature
 from wsearch.space.kinds import Category, Date, Number
+from wsearch.space.protocols import EachPart
 from wsearch.table import inference, values
-from wsearch.table.cells import Table
+from wsearch.table.table import Table
 
 _ROWS_TO_READ = 1000  # To tell whether a column of text holds numbers
 

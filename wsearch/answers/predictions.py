@@ -20,12 +20,12 @@ from wsearch.common.notices import notice_logger
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.planner import SMALL_BATCH
 from wsearch.engines.points import lower_recall
+from wsearch.predict.choose_settings import KS
 from wsearch.predict.examples import excluding
 from wsearch.predict.model import Answer, Evidence
-from wsearch.predict.selection import KS
 from wsearch.predict.settings import Settings
-from wsearch.query.cells import Queries
 from wsearch.query.predict_options import PredictOptions
+from wsearch.query.read_queries import Queries
 from wsearch.query.request import Request, read_request
 from wsearch.rows.interface import Rows
 from wsearch.rows.local import LocalRows

@@ -6,7 +6,7 @@ import numpy as np
 
 from wsearch.common.arrays import Floats
 from wsearch.engines.embedding import Embedding
-from wsearch.query.cells import Queries, check_complete, query_cells
+from wsearch.query.read_queries import Queries, check_complete, query_cells
 from wsearch.rows.local import LocalRows
 from wsearch.space.weights import Weights, resolve_weights
 

@@ -17,10 +17,10 @@ from wsearch.schema.definition import Definition
 from wsearch.schema.options import BuildOptions
 from wsearch.schema.schema import Schema
 from wsearch.schema.summary import report_choices
-from wsearch.space.cells import EachPart
+from wsearch.space.protocols import EachPart
 from wsearch.storage.folder import Folder
-from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
+from wsearch.table.table import Table
 
 
 class ShardedIndex(Searchable[ShardedRows]):

@@ -17,8 +17,8 @@ from wsearch.schema.ids import IdSource
 from wsearch.schema.options import Roles
 from wsearch.schema.roles import SAMPLED_ROWS, assign_roles
 from wsearch.table import date_order
-from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
+from wsearch.table.table import Table
 from wsearch.table.values import as_text
 
 

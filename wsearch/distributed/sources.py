@@ -14,12 +14,12 @@ from distributed import Client
 from wsearch.common.errors import InputError, StorageError
 from wsearch.distributed.cluster import Shards
 from wsearch.table import values
-from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.read import is_path, read_table
 from wsearch.table.readers import parquet
 from wsearch.table.readers.arrow import from_arrow
 from wsearch.table.readers.frames import from_frame
+from wsearch.table.table import Table
 
 _SHARD_BYTES = 256 << 20  # Of Parquet data. A larger file is split between its row groups.
 _CHANGED = (

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wsearch.common.arrays import Floats, Floats32
-from wsearch.engines.axes import ONE_HOT_LENGTH
+from wsearch.engines.axis_costs import ONE_HOT_LENGTH
 from wsearch.engines.points import FLOAT32_SAFE, Points
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Floats, Floats32, Ints, places_by_label
-from wsearch.engines.axes import Axes, axis_cost, nearest_in_range
+from wsearch.engines.axis_costs import Axes, axis_cost, nearest_in_range
 from wsearch.engines.rules import Keys, RankedKeys, Rules
 
 FLOAT32_SAFE = 1e16  # Squares of coordinates up to here can be summed without overflow.

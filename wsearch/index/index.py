@@ -10,9 +10,9 @@ import pandas as pd
 from wsearch.common.arrays import Floats
 from wsearch.common.keywords import takes_keywords
 from wsearch.index.jobs import Jobs
-from wsearch.query.cells import Queries
 from wsearch.query.options import LikeOptions
 from wsearch.query.predict_options import EvaluateOptions, PredictOptions
+from wsearch.query.read_queries import Queries
 from wsearch.rows.building import built_rows, loaded_rows
 from wsearch.rows.local import LocalRows
 from wsearch.schema.ids import Id

@@ -17,9 +17,9 @@ from wsearch.common.locks import ForkSafeLock
 from wsearch.common.names import option
 from wsearch.engines.points import Neighbours
 from wsearch.predict.settings import Settings
-from wsearch.query.cells import Queries, is_lazy
 from wsearch.query.options import QueryOptions, SearchOptions
 from wsearch.query.predict_options import PredictOptions
+from wsearch.query.read_queries import Queries, is_lazy
 from wsearch.rows.interface import Rows
 from wsearch.schema.summary import summarise
 from wsearch.space.kinds import Kind
@@ -73,7 +73,7 @@ class Searchable(Generic[SomeRows]):
             1       0      2      0.149  596   171.9
         """
         if is_lazy(queries):
-            from wsearch.answers.lazy import answer_lazily
+            from wsearch.answers.dask_queries import answer_lazily
 
             return answer_lazily(
                 self._rows,
@@ -135,7 +135,7 @@ class Searchable(Generic[SomeRows]):
         if queries is None:
             return self._predict_like(rows, like, options)
         if is_lazy(queries):
-            from wsearch.answers.lazy import answer_lazily
+            from wsearch.answers.dask_queries import answer_lazily
 
             return answer_lazily(rows, predictions.predict, queries, options)
         return predictions.predict(rows, queries, options)

@@ -9,9 +9,9 @@ import numpy as np
 
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.options import EngineOptions
+from wsearch.predict.choose_settings import KS
 from wsearch.predict.examples import Examples
 from wsearch.predict.neighbourhood import Neighbourhood
-from wsearch.predict.selection import KS
 from wsearch.predict.voters import Voters
 from wsearch.space.space import Space
 

@@ -11,11 +11,11 @@ from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, Points, lower_recall
 from wsearch.predict.calibration import DEPTHS, Calibration, without_nearest
+from wsearch.predict.choose_settings import KS, LeaveOneOut, choose, is_open
 from wsearch.predict.examples import Examples
 from wsearch.predict.intervals import Intervals, Trials
 from wsearch.predict.local_fit import Fit, Local, fit_locally, smoothed, variances
 from wsearch.predict.neighbourhood import Neighbourhood
-from wsearch.predict.selection import KS, LeaveOneOut, choose, is_open
 from wsearch.predict.settings import Settings
 from wsearch.predict.voters import Around, Voters
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 
 from wsearch.common.arrays import Bools, Floats, Ints
-from wsearch.engines.axes import Axes, AxisType
+from wsearch.engines.axis_costs import Axes, AxisType
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, Points
 from wsearch.engines.rules import Keys

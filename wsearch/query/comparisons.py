@@ -12,10 +12,10 @@ from wsearch.common.arrays import Bools
 from wsearch.common.errors import InputError
 from wsearch.common.names import quoted
 from wsearch.table import values
-from wsearch.table.cells import Table
 from wsearch.table.inference import inferred
 from wsearch.table.options import ReadOptions
 from wsearch.table.parsing import numbers
+from wsearch.table.table import Table
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _PERIODS = {"Y": r"\d{4}", "M": r"\d{4}-\d\d", "D": r"(?!\d{8}T)[^:]*", "exact": r"(?s).*"}

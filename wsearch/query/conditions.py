@@ -16,8 +16,8 @@ from wsearch.common.names import Names, closest, fold, option, quoted
 from wsearch.common.notices import notice_logger
 from wsearch.common.tags import tags_in
 from wsearch.query.comparisons import ORDERINGS, compare
-from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
+from wsearch.table.table import Table
 from wsearch.table.values import is_nested, label_of, plain
 
 logger = notice_logger(__name__)

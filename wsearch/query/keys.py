@@ -9,9 +9,9 @@ import xxhash
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.common.names import fold
 from wsearch.engines.rules import BLANK, HIGHEST, LOWEST
-from wsearch.space.cells import Cells
 from wsearch.space.kinds import Ordinal
-from wsearch.table.cells import Table
+from wsearch.space.protocols import Cells
+from wsearch.table.table import Table
 
 _LARGEST_WHOLE = 2.0**63 - 1024
 

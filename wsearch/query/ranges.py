@@ -13,9 +13,9 @@ from wsearch.common.names import fold
 from wsearch.space.features import MeasuredFeature
 from wsearch.space.kinds import Date, Kind, Log, Number, Ordinal
 from wsearch.space.space import Space
-from wsearch.table.cells import Table
 from wsearch.table.parsing import text
 from wsearch.table.record import Record
+from wsearch.table.table import Table
 
 _WISH = r"(?i)[^.\s]\s*\.\.|\.\.\s*[^.\s]|^\s*(min|max)\s*$"
 _is_wish = re.compile(_WISH).search

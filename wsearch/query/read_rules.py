@@ -20,10 +20,10 @@ from wsearch.query.rules import Circle, Rule, RuleSet
 from wsearch.schema.schema import Schema
 from wsearch.space.kinds import Cyclic, Geo, Measured
 from wsearch.table import values
-from wsearch.table.cells import Table
 from wsearch.table.inference import inferred
 from wsearch.table.options import ReadOptions
 from wsearch.table.record import Record
+from wsearch.table.table import Table
 
 _OFFSET = re.compile(r"(.*?)\s*([+-])\s*([^+-]*(?:(?<=\d[eE])[+-]\d+)?)")
 _KILOMETRES = {"km": 1.0, "m": 0.001, "mi": 1.609344, "mile": 1.609344, "miles": 1.609344}

@@ -14,14 +14,14 @@ from wsearch.common.names import listing, quoted
 from wsearch.common.notices import notice_logger
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch
-from wsearch.query.cells import Queries, check_complete, query_cells
 from wsearch.query.options import Matching
+from wsearch.query.read_queries import Queries, check_complete, query_cells
 from wsearch.query.row_filter import EVERYTHING, RowFilter
 from wsearch.schema.schema import Schema
 from wsearch.space.weights import resolve_weights
-from wsearch.table.cells import Table
 from wsearch.table.read import is_path
 from wsearch.table.record import Record
+from wsearch.table.table import Table
 
 logger = notice_logger(__name__)
 

@@ -7,9 +7,9 @@ import numpy as np
 from wsearch.common.arrays import Floats, Ints
 from wsearch.engines.rules import BLANK, HIGHEST, LOWEST, Keys, Rules
 from wsearch.query.keys import Key, float_keys
-from wsearch.space.cells import Cells
 from wsearch.space.kinds import Measured
-from wsearch.table.cells import Table
+from wsearch.space.protocols import Cells
+from wsearch.table.table import Table
 
 _CHORD_DOUBT = 1e-14  # What rounding can do to a chord between two points at distance 1 from 0
 

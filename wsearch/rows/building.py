@@ -13,10 +13,10 @@ from wsearch.schema.options import BuildOptions
 from wsearch.schema.roles import assign_roles
 from wsearch.schema.schema import Schema
 from wsearch.schema.summary import report_choices
-from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.read import Source, is_path, read_table
 from wsearch.table.readers.frames import detached
+from wsearch.table.table import Table
 
 if TYPE_CHECKING:
     from wsearch.storage.folder import Folder, Saved

@@ -16,9 +16,9 @@ from wsearch.schema import ids
 from wsearch.schema.conform import conform
 from wsearch.schema.summary import report_strays
 from wsearch.table import date_order, values
-from wsearch.table.cells import Table
-from wsearch.table.joining import joined
+from wsearch.table.append import joined
 from wsearch.table.readers.frames import detached
+from wsearch.table.table import Table
 
 logger = notice_logger(__name__)
 

@@ -23,8 +23,8 @@ from wsearch.rows.interface import Piece, Result, Rows
 from wsearch.schema.ids import Ids, can_serve_as_ids
 from wsearch.schema.roles import IDENTIFIER
 from wsearch.schema.schema import Schema
-from wsearch.table.cells import Table
 from wsearch.table.record import Record
+from wsearch.table.table import Table
 from wsearch.table.values import cell_text, is_nested
 
 if TYPE_CHECKING:

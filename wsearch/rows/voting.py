@@ -12,7 +12,7 @@ from wsearch.predict.examples import StoredRows
 from wsearch.predict.voters import LocalVoters
 from wsearch.query.row_filter import RowFilter
 from wsearch.schema.options import Validating
-from wsearch.table.cells import Table
+from wsearch.table.table import Table
 
 if TYPE_CHECKING:
     from wsearch.query.rules import Rule

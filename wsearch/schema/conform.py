@@ -11,9 +11,9 @@ from wsearch.schema.definition import Definition
 from wsearch.schema.roles import IDENTIFIER
 from wsearch.space.kinds import Measured
 from wsearch.table import date_order, values
-from wsearch.table.cells import Table
-from wsearch.table.missing import without_missing
-from wsearch.table.spelling import Spelling, spelled_numbers
+from wsearch.table.declared_blanks import without_missing
+from wsearch.table.table import Table
+from wsearch.table.written_format import Spelling, spelled_numbers
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 

@@ -14,8 +14,8 @@ from wsearch.common.tags import look_like_tags
 from wsearch.space.kinds import Category, Date, Kind, Number, Ordinal
 from wsearch.space.wide_kinds import Tags, Vector
 from wsearch.table import values
-from wsearch.table.cells import Table
 from wsearch.table.parsing import lists
+from wsearch.table.table import Table
 
 _POSTAL_CODE = re.compile(
     r"(?i:(.*[\s_.-])?(zip|postal|plz|(zip|post(al)?)[\s_.-]?(code|cd))5?)|.*[a-z]Zip(Code|Cd)?"

@@ -8,7 +8,7 @@ from wsearch.common.names import Names, option
 from wsearch.predict.settings import Settings
 from wsearch.space.catalogue import KINDS
 from wsearch.space.kinds import Kind
-from wsearch.table.spelling import Spelling
+from wsearch.table.written_format import Spelling
 
 
 class Validation(NamedTuple):

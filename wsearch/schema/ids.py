@@ -11,8 +11,8 @@ from wsearch.common.arrays import Bools, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import as_list, closest, distinct_name, listing, option, quoted
 from wsearch.schema.definition import Definition
-from wsearch.table.cells import Table
 from wsearch.table.readers.frames import from_frame
+from wsearch.table.table import Table
 from wsearch.table.values import as_text, is_categorical, label_of, plain
 
 Id = Hashable  # A value of the id column, such as 42 or "A-7"

@@ -18,11 +18,11 @@ from wsearch.space.catalogue import parse_kind
 from wsearch.space.kinds import Category, Kind, Number
 from wsearch.space.weights import amount
 from wsearch.table import date_order, inference
-from wsearch.table.cells import Table
-from wsearch.table.missing import split_marker, without_missing
+from wsearch.table.declared_blanks import split_marker, without_missing
 from wsearch.table.options import NotANumberError
 from wsearch.table.parsing import numbers
-from wsearch.table.spelling import Spelling
+from wsearch.table.table import Table
+from wsearch.table.written_format import Spelling
 
 __all__ = ["IDENTIFIER", "SAMPLED_ROWS", "assign_roles"]
 

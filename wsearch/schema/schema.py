@@ -10,19 +10,19 @@ import numpy as np
 from wsearch.common.arrays import Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import as_list, option
-from wsearch.engines.axes import Axes, AxisType
+from wsearch.engines.axis_costs import Axes, AxisType
 from wsearch.engines.points import Points
 from wsearch.engines.searcher import Searcher
 from wsearch.schema.definition import Definition
 from wsearch.schema.target import Target
-from wsearch.space.cells import EachPart
 from wsearch.space.features import fit_feature
 from wsearch.space.kinds import Ordinal
+from wsearch.space.protocols import EachPart
 from wsearch.space.space import Space
 from wsearch.space.weights import Weights, resolve_weights
 from wsearch.space.wide_kinds import Tags, Vector
-from wsearch.table.cells import Table
 from wsearch.table.options import READING_KEYWORDS, ReadOptions
+from wsearch.table.table import Table
 from wsearch.table.values import plain
 
 

@@ -12,8 +12,8 @@ from wsearch.common import limits
 from wsearch.common.arrays import Floats
 from wsearch.common.names import quoted
 from wsearch.predict.outcomes import Outcomes
-from wsearch.space.cells import Cells
 from wsearch.space.features import CategoryFeature, Feature, MeasuredFeature
+from wsearch.space.protocols import Cells
 
 
 @dataclass(eq=False, repr=False)

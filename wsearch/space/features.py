@@ -12,9 +12,9 @@ from wsearch.common import limits
 from wsearch.common.arrays import Bools, Floats
 from wsearch.common.names import closest, fold, quoted
 from wsearch.common.notices import notice_logger
-from wsearch.space.cells import Cells, EachPart
 from wsearch.space.kinds import Kind, Measured
 from wsearch.space.moments import Moments, measure
+from wsearch.space.protocols import Cells, EachPart
 
 logger = notice_logger(__name__)
 

@@ -12,7 +12,7 @@ import numpy as np
 from wsearch.common.arrays import Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names, fold, listing, quoted
-from wsearch.space.cells import Cells, EachPart
+from wsearch.space.protocols import Cells, EachPart
 
 _EARTH_RADIUS_KM = 6371.0088
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Floats
-from wsearch.space.cells import Cells, EachPart
+from wsearch.space.protocols import Cells, EachPart
 from wsearch.space.wild_cells import Strays, find_strays
 
 _BLOCK = 1 << 15

@@ -8,9 +8,9 @@ import numpy as np
 from wsearch.common.arrays import Bools, Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names, listing, quoted
-from wsearch.space.cells import Cells, EachPart
 from wsearch.space.features import CategoryFeature, Feature, MeasuredFeature, fit_feature
 from wsearch.space.kinds import Kind, Number
+from wsearch.space.protocols import Cells, EachPart
 
 _BLOCK_ROWS = 4096
 

@@ -11,10 +11,10 @@ from wsearch.common.arrays import Floats, Ints
 from wsearch.common.names import Names, counted, fold, quoted
 from wsearch.common.notices import notice_logger
 from wsearch.common.tags import tags_in
-from wsearch.space.cells import Cells, EachPart
 from wsearch.space.kinds import Kind, Measured
 from wsearch.space.moments import measure, partial_sums
 from wsearch.space.ngrams import spelling_vectors
+from wsearch.space.protocols import Cells, EachPart
 
 logger = notice_logger(__name__)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Floats, Ints
-from wsearch.space.cells import Cells, EachPart
+from wsearch.space.protocols import Cells, EachPart
 
 _GAP = 10
 _FEWEST_DISTINCT = 10

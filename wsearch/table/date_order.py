@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pyarrow.compute as pc
 
-from wsearch.table.cells import Table
 from wsearch.table.parsing import dates, text
+from wsearch.table.table import Table
 
 _STARTS_WITH_DAY = r"^\s*[\d\x{ff10}-\x{ff19}]{1,2}[-/.\x{ff0f}]"  # Or month. A quick first look.
 

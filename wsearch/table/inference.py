@@ -4,9 +4,9 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from wsearch.common.errors import InputError
-from wsearch.table.cells import Table
 from wsearch.table.parsing import dates, numbers, text
-from wsearch.table.spelling import Spelling, spelled_numbers
+from wsearch.table.table import Table
+from wsearch.table.written_format import Spelling, spelled_numbers
 
 _MOST_TYPOS = 20  # More distinct words than this among numbers, and they are codes, not typos.
 _LONGEST_NUMBER = 10**15  # Whole numbers beyond this are account numbers and the like.

@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wsearch.common.errors import InputError
-from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.readers.arrow import from_stream, is_stream
 from wsearch.table.readers.frames import from_array, from_frame, from_records
+from wsearch.table.table import Table
 
 
 class ArrowStream(Protocol):

@@ -15,9 +15,9 @@ from wsearch.common import limits
 from wsearch.common.arrays import Floats, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import quoted
-from wsearch.table.cells import Table, since_1970
-from wsearch.table.missing import without_missing
+from wsearch.table.declared_blanks import without_missing
 from wsearch.table.options import ReadOptions
+from wsearch.table.table import Table, since_1970
 from wsearch.table.values import cell_text, label_of
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?")

@@ -15,10 +15,10 @@ import pyarrow.compute as pc
 
 from wsearch.common.errors import InputError
 from wsearch.common.files import replacing, reporting
-from wsearch.table import documents, values
+from wsearch.table import values, write_excel_html
 from wsearch.table.parsing import text
 from wsearch.table.readers.csv_blocks import FORMULA_START
-from wsearch.table.spelling import Spelling
+from wsearch.table.written_format import Spelling
 
 Writer = Callable[[Iterable[pd.DataFrame], IO[bytes]], None]
 
@@ -120,8 +120,8 @@ _WRITERS: dict[str, Writer] = {
     ".json": write_json,
     ".jsonl": write_json_lines,
     ".parquet": write_parquet,
-    ".xlsx": documents.write_xlsx,
-    ".html": documents.write_html,
+    ".xlsx": write_excel_html.write_xlsx,
+    ".html": write_excel_html.write_html,
 }
 
 

@@ -12,15 +12,15 @@ from wsearch.common.arrays import Floats, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import quoted
 from wsearch.common.notices import collecting_notices
-from wsearch.query.cells import query_cells
 from wsearch.query.predict_options import EvaluateOptions, PredictOptions
+from wsearch.query.read_queries import query_cells
 from wsearch.query.row_filter import EVERYTHING
 from wsearch.rows.building import fitted_rows
 from wsearch.rows.local import LocalRows
 from wsearch.rows.voting import validated
 from wsearch.schema.definition import Validation
-from wsearch.table.cells import Table
 from wsearch.table.read import Source, read_table
+from wsearch.table.table import Table
 from wsearch.validate.scores import label_scores, number_scores
 from wsearch.validate.splits import Ties, likely_validations, splits
 from wsearch.validate.tuning import Progress, retuned

@@ -26,7 +26,7 @@ from wsearch.rows.local import LocalRows
 from wsearch.rows.voting import validated
 from wsearch.schema.options import Validating
 from wsearch.space.weights import feature_place
-from wsearch.table.cells import Table
+from wsearch.table.table import Table
 from wsearch.validate import learning
 from wsearch.validate.splits import Split, Ties, splits
 

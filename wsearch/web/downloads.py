@@ -6,8 +6,8 @@ from typing import Literal
 import pandas as pd
 from fastapi import Response
 
-from wsearch.table.documents import write_xlsx
 from wsearch.table.write import Writer, write_csv
+from wsearch.table.write_excel_html import write_xlsx
 
 FileFormat = Literal["csv", "xlsx"]
 

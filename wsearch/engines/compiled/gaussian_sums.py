@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from wsearch.common.arrays import Floats
-from wsearch.engines.axes import axis_cost
+from wsearch.engines.axis_costs import axis_cost
 from wsearch.engines.compiled.jit import entry_point, inline
 from wsearch.engines.compiled.simd import Vector, full, greater, lesser, load, store, total
 from wsearch.engines.layout import GAUSSIAN_BLOCK, Queries

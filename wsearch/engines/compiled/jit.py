@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba.extending import register_jitable
 
-from wsearch.engines.axes import axis_cost, code_cost, nearest_in_range, number_cost
+from wsearch.engines.axis_costs import axis_cost, code_cost, nearest_in_range, number_cost
 from wsearch.engines.ranking import rounding_slack, summing_error, widen
 from wsearch.engines.rules import is_inside
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wsearch.common.arrays import Floats32
-from wsearch.engines.axes import code_cost, nearest_in_range, number_cost
+from wsearch.engines.axis_costs import code_cost, nearest_in_range, number_cost
 from wsearch.engines.compiled.jit import inline
 from wsearch.engines.compiled.rule_checks import masked_rows
 from wsearch.engines.compiled.simd import Vector, full_leaf, load_leaf, prefetch

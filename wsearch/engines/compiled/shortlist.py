@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from wsearch.common.arrays import Floats32
-from wsearch.engines.axes import axis_cost, nearest_in_range
+from wsearch.engines.axis_costs import axis_cost, nearest_in_range
 from wsearch.engines.compiled.jit import inline, outline, signed
 from wsearch.engines.compiled.rule_checks import drop_outdone, inside_circles, keep_firsts
 from wsearch.engines.compiled.simd import (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wsearch.common.arrays import Ints
-from wsearch.engines.axes import code_cost, number_cost
+from wsearch.engines.axis_costs import code_cost, number_cost
 from wsearch.engines.compiled.jit import entry_point, inline, signed
 from wsearch.engines.compiled.leaves import leaf_sq_distances, prefetch_axes
 from wsearch.engines.compiled.rule_checks import masked_children

@@ -5,7 +5,7 @@ import pandas as pd
 
 from wsearch.common.arrays import Floats, Ints
 from wsearch.table import values
-from wsearch.table.cells import Table
+from wsearch.table.table import Table
 
 _MOST_DECIMALS = 8
 _DAY = 86_400

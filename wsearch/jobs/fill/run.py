@@ -13,10 +13,10 @@ from wsearch.jobs.fill.cells import Quantity, with_cells
 from wsearch.jobs.fill.model import Model
 from wsearch.jobs.fill.outcomes import Levels
 from wsearch.jobs.options import JobOptions, Progress
-from wsearch.query.cells import check_complete, query_cells
+from wsearch.query.read_queries import check_complete, query_cells
 from wsearch.rows.local import LocalRows
-from wsearch.table.cells import Table
 from wsearch.table.read import Source
+from wsearch.table.table import Table
 
 logger = notice_logger(__name__)
 

@@ -10,8 +10,8 @@ from wsearch.common.names import quoted
 from wsearch.jobs.comparison import plain_filter, rows_meeting
 from wsearch.query.conditions import parse_condition, rows_where
 from wsearch.rows.local import LocalRows
-from wsearch.table.cells import Table
 from wsearch.table.inference import inferred
+from wsearch.table.table import Table
 
 
 def _is_condition(rows: LocalRows, text: str) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Bools, Floats, Ints
-from wsearch.engines.axes import Axes, AxisType
+from wsearch.engines.axis_costs import Axes, AxisType
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.searcher import View

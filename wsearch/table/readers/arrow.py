@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 
 from wsearch.common.errors import InputError
-from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.readers.arrow_columns import from_arrow_column
 from wsearch.table.readers.frames import column_names, from_frame
 from wsearch.table.readers.parquet import with_saved_ranges
+from wsearch.table.table import Table
 
 _REMEMBERED_TYPES = (pa.string(), pa.string_view(), pa.date32(), pa.date64())
 

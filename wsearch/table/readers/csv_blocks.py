@@ -20,7 +20,7 @@ from wsearch.common.errors import InputError
 from wsearch.common.names import counted, option, quoted
 from wsearch.common.notices import notice_logger
 from wsearch.table.parsing import text
-from wsearch.table.readers import padding
+from wsearch.table.readers import non_data_rows
 
 logger = notice_logger(__name__)
 
@@ -112,11 +112,11 @@ class BlockParser:
     def _parse_irregular(self, block: str, following: Iterator[str]) -> tuple[pa.Table, pd.Index]:
         rows, lines = [], []
         for line, row in self._rows(block, following):
-            cells = padding.filled(row)
-            if self._unless_last and len(cells) > 1 and not padding.is_total(cells[0]):
+            cells = non_data_rows.filled(row)
+            if self._unless_last and len(cells) > 1 and not non_data_rows.is_total(cells[0]):
                 raise self._unless_last
             if cells and len(row) < len(self._names) and self._is_aside(cells):
-                if not padding.is_never_a_record(cells):
+                if not non_data_rows.is_never_a_record(cells):
                     error = self._wrong_width(line, counted(len(row), "field"))
                     self._unless_last = self._unless_last or error
                 place = f"{self._source}, line {line}"
@@ -138,8 +138,8 @@ class BlockParser:
     @staticmethod
     def _is_aside(cells: list[str]) -> bool:
         """Whether a line that is too short for a record may be meant as something else."""
-        is_note = len(cells) == 1 and padding.is_note(cells[0], stands_apart=True)
-        return is_note or padding.is_total(cells[0]) or padding.is_never_a_record(cells)
+        is_note = len(cells) == 1 and non_data_rows.is_note(cells[0], stands_apart=True)
+        return is_note or non_data_rows.is_total(cells[0]) or non_data_rows.is_never_a_record(cells)
 
     def _rows(self, block: str, following: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
         """Rows with their first lines. A quoted cell may run on into the following blocks."""

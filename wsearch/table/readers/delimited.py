@@ -14,13 +14,13 @@ import pyarrow.csv
 from wsearch.common.errors import InputError
 from wsearch.common.names import option
 from wsearch.common.notices import notice_logger
-from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
-from wsearch.table.readers import padding
+from wsearch.table.readers import non_data_rows
 from wsearch.table.readers.csv_blocks import BlockParser, cell_too_long, unescape
 from wsearch.table.readers.decoding import blocks_of_lines
 from wsearch.table.readers.frames import column_names
 from wsearch.table.readers.header import HEAD_ROWS, Header, find_header
+from wsearch.table.table import Table
 
 logger = notice_logger(__name__)
 
@@ -56,7 +56,7 @@ def read_delimited(file: IO[bytes], source: str, options: ReadOptions) -> Iterat
         parser.quoted_columns = _quoted_columns(names, rows[header.n_rows :], head[n_lines:])
     frames = (parser.parse(block, body) for block in body)
     tables = (Table(frame, source, options, separator) for frame in frames)
-    yield from padding.without_padding(tables, cells)
+    yield from non_data_rows.without_padding(tables, cells)
 
 
 def web_page_error(source: str) -> InputError:
@@ -146,7 +146,7 @@ def _full_header(
     header: Header, rows: list[list[str]], source: str, options: ReadOptions, *, is_quoted: bool
 ) -> list[str]:
     """With a name for the field that all records have and the header lacks, if there is one."""
-    records = [row for row in rows[header.n_rows :] if len(padding.filled(row)) > 1]
+    records = [row for row in rows[header.n_rows :] if len(non_data_rows.filled(row)) > 1]
     if {len(row) for row in records} == {len(header.names) + 1}:
         if not any(row[-1].strip() for row in records):  # A separator ends each record.
             return [*header.names, ""]

@@ -12,13 +12,13 @@ from typing import IO, Any
 import pyarrow as pa
 
 from wsearch.common.errors import InputError
-from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.readers import parquet, sheets
 from wsearch.table.readers.arrow import from_arrow
 from wsearch.table.readers.delimited import read_delimited
 from wsearch.table.readers.frames import from_records
 from wsearch.table.readers.json_text import parse_json
+from wsearch.table.table import Table
 
 _PARQUET_BATCH_ROWS = 65_536
 

@@ -13,9 +13,9 @@ from wsearch.common import limits
 from wsearch.common.errors import InputError
 from wsearch.common.names import distinct_name, listing, quoted
 from wsearch.common.notices import notice_logger
-from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.readers.arrow_columns import from_arrow_column
+from wsearch.table.table import Table
 from wsearch.table.values import cell_text, is_categorical
 
 logger = notice_logger(__name__)

@@ -11,10 +11,10 @@ from wsearch.common.arrays import Bools, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import counted, option, quoted
 from wsearch.common.notices import notice_logger
-from wsearch.table.missing import spelled_as, split_marker
+from wsearch.table.declared_blanks import spelled_as, split_marker
 from wsearch.table.options import ReadOptions
 from wsearch.table.parsing import dates, numbers, text
-from wsearch.table.readers.padding import filled
+from wsearch.table.readers.non_data_rows import filled
 
 logger = notice_logger(__name__)
 

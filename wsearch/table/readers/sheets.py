@@ -8,12 +8,12 @@ import pandas as pd
 from wsearch.common.errors import InputError, require_extra
 from wsearch.common.names import Names, listing, option, quoted
 from wsearch.common.notices import notice_logger
-from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.readers.delimited import web_page_error
 from wsearch.table.readers.frames import column_names
 from wsearch.table.readers.header import HEAD_ROWS, Header, find_header
-from wsearch.table.readers.padding import filled, without_padding
+from wsearch.table.readers.non_data_rows import filled, without_padding
+from wsearch.table.table import Table
 from wsearch.table.values import label_of
 
 logger = notice_logger(__name__)

@@ -15,7 +15,7 @@ from wsearch.common.names import quoted
 from wsearch.common.notices import notice_logger
 from wsearch.table import values
 from wsearch.table.readers.frames import storable
-from wsearch.table.spelling import Spelling
+from wsearch.table.written_format import Spelling
 
 logger = notice_logger(__name__)
 

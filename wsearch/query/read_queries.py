@@ -11,11 +11,11 @@ from wsearch.common.arrays import Bools
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names, closest, listing, option, quoted
 from wsearch.schema.schema import Schema
-from wsearch.table.cells import Table
-from wsearch.table.missing import without_missing
+from wsearch.table.declared_blanks import without_missing
 from wsearch.table.options import ReadOptions
 from wsearch.table.read import Source, has_names, read_table
 from wsearch.table.record import Record
+from wsearch.table.table import Table
 from wsearch.table.values import cell_text
 
 Queries: TypeAlias = Mapping[Any, Any] | pd.Series | Record | Source  # One query, or a batch

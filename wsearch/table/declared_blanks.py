@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 
 from wsearch.common.arrays import Bools, Floats
 from wsearch.table import values
-from wsearch.table.cells import Table
 from wsearch.table.parsing import numbers, text
+from wsearch.table.table import Table
 
 
 def split_marker(marker: str) -> tuple[str | None, str]:

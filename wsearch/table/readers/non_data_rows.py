@@ -12,8 +12,8 @@ from wsearch.common.arrays import Bools, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import counted, quoted
 from wsearch.common.notices import notice_logger
-from wsearch.table.cells import Table
 from wsearch.table.parsing import dates, numbers, text
+from wsearch.table.table import Table
 
 logger = notice_logger(__name__)
 

@@ -12,9 +12,9 @@ from dask import delayed
 from wsearch.common.errors import InputError
 from wsearch.rows.interface import Rows
 from wsearch.table import date_order
-from wsearch.table.cells import Table
 from wsearch.table.options import ReadOptions
 from wsearch.table.readers.frames import from_frame
+from wsearch.table.table import Table
 
 Answer = Callable[[Rows, Table, Any], pd.DataFrame]  # From rows, queries and options
 
