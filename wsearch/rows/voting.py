@@ -10,7 +10,7 @@ from wsearch.common.arrays import Bools, Ints
 from wsearch.engines.rules import Rules
 from wsearch.predict.examples import StoredRows
 from wsearch.predict.voters import LocalVoters
-from wsearch.query.row_filter import RowFilter
+from wsearch.query.row_filter import EVERYTHING, RowFilter
 from wsearch.schema.options import Validating
 from wsearch.table.table import Table
 
@@ -46,7 +46,8 @@ def local_voters(rows: "LocalRows", row_filter: RowFilter, used: Bools) -> Local
             return StoredRows(points, filled, rows.targets[some], positions, own_rules)
 
         n_bytes = _BYTES_A_ROW * len(searcher.points)
-        n_bytes += searcher.n_bytes if positions is not None or row_filter.rules else 0
+        if row_filter != EVERYTHING:  # The one copy of all voters is counted as a subset.
+            n_bytes += searcher.n_bytes if positions is not None or row_filter.rules else 0
         stored = rows.cache.get(("stored", row_filter), store, lambda _: n_bytes)
         return LocalVoters(stored, searcher, used, rows.schema.target.outcomes, n_bytes)
 
