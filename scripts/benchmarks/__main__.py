@@ -23,6 +23,7 @@ NAMES = [
     "jobs",
     "scale",
     "http",
+    "page",
     "cluster",
 ]
 
