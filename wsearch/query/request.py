@@ -25,7 +25,6 @@ from wsearch.table.table import Table
 
 logger = notice_logger(__name__)
 
-_ALL = slice(None)
 _PLAIN_OPTIONS = frozenset(["weights", "engine", "threads", "recall"])
 
 
@@ -39,13 +38,6 @@ class Request(NamedTuple):
     @property
     def n_idle(self) -> int:
         return 0 if self.idle is None else int(self.idle.sum())
-
-    @property
-    def groups(self) -> list[tuple[Ints | slice, RowFilter]]:
-        """The queries to answer, if there are any, with their filter."""
-        if self.idle is None:
-            return [(_ALL, self.row_filter)]
-        return [] if self.idle.all() else [(np.flatnonzero(~self.idle), self.row_filter)]
 
     def take(self, which: Ints) -> "Request":
         idle = None if self.idle is None else self.idle[which]

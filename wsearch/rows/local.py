@@ -147,13 +147,15 @@ class LocalRows:
         if request.row_filter is EVERYTHING and request.idle is None:
             return self._everything.searcher.search(batch, k, options)
         found = Neighbours.unfilled(batch.size, k)
-        for which, row_filter in request.groups:
-            positions, searcher = self.subset(row_filter)
-            if n_rows := len(searcher.points):
-                some = searcher.search(batch.take(which), min(k, n_rows), options)
-                if positions is not None:
-                    some.positions[:] = np.where(some.positions < 0, -1, positions[some.positions])
-                found.put(which, some)
+        if request.n_idle == batch.size:
+            return found
+        which = slice(None) if request.idle is None else np.flatnonzero(~request.idle)
+        positions, searcher = self.subset(request.row_filter)
+        if n_rows := len(searcher.points):
+            some = searcher.search(batch.take(which), min(k, n_rows), options)
+            if positions is not None:
+                some.positions[:] = np.where(some.positions < 0, -1, positions[some.positions])
+            found.put(which, some)
         return found
 
     def groups_at(self, positions: Ints, row_filter: RowFilter) -> Ints:
