@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wsearch.common.errors import InputError, require_extra
-from wsearch.common.files import replacing, reporting
+from wsearch.common.figures import drawing
 from wsearch.common.notices import collecting_notices
 from wsearch.index.index import Index
 from wsearch.predict.choose_settings import KS
@@ -17,15 +16,6 @@ from wsearch.validate.evaluation import Evaluation
 _MOST_POINTS = 1500
 _MOST_WEIGHTS = 15
 _BLUE, _ORANGE, _GREY = "#2563eb", "#d97706", "#94a3b8"
-_STYLE: Any = {
-    "text.parse_math": False,  # A column may be called "$ per $".
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlelocation": "left",
-    "axes.titleweight": "bold",
-    "legend.frameon": False,
-    "font.size": 9,
-}
 
 
 def plot_evaluation(result: Evaluation, path: str | Path) -> None:
@@ -41,13 +31,6 @@ def plot_evaluation(result: Evaluation, path: str | Path) -> None:
         >>> Path("scores.png").exists()
         True
     """
-    require_extra("plot", "matplotlib")
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
-    path = Path(path)
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"Cannot tell the format of {path}. End its name in .png, .svg or .pdf.")
     result = result.thinned(_MOST_POINTS)
     is_number = not result.training.schema.target.labels
     index = Index(result.training)
@@ -55,8 +38,7 @@ def plot_evaluation(result: Evaluation, path: str | Path) -> None:
     has_curve = (
         is_number and len(kinds) == 1 and kinds[0].reads != "text" and len(kinds[0].columns) == 1
     )
-    with rc_context(_STYLE), collecting_notices():
-        figure = Figure((10, 10 if has_curve else 7), layout="constrained")
+    with drawing(Path(path), (10, 10 if has_curve else 7), dpi=110) as figure, collecting_notices():
         rows: Any = [["k", "bandwidth"], ["actual", "weights"], *[["curve", "curve"]] * has_curve]
         panels = figure.subplot_mosaic(rows)
         _errors(panels["k"], panels["bandwidth"], result, "rmse" if is_number else "accuracy")
@@ -64,8 +46,6 @@ def plot_evaluation(result: Evaluation, path: str | Path) -> None:
         _weights(panels["weights"], index.weights)
         if has_curve:
             _curve(panels["curve"], result, kinds[0].name)
-        with reporting(f"write {path}"), replacing(path) as file:
-            figure.savefig(file, format=path.suffix[1:].lower(), dpi=110)
 
 
 def _errors(by_k: Any, by_bandwidth: Any, result: Evaluation, metric: str) -> None:
