@@ -22,7 +22,7 @@ from wsearch.rows.interface import Rows
 from wsearch.rows.voting import validation_rules
 from wsearch.schema.schema import Schema
 from wsearch.space.features import CategoryFeature
-from wsearch.space.wide_kinds import Tags
+from wsearch.space.tags import Tags
 
 if TYPE_CHECKING:
     from wsearch.query.rules import Rule

@@ -6,6 +6,7 @@ Two codes that differ are at least 1 apart, so a cap of one step makes every mis
 
 import enum
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -78,6 +79,22 @@ class Axes:
     def step_costs(self) -> Floats:
         """What a gap of 1 costs in the float32 copies."""
         return np.where(self.is_number, 1.0, self.inverse_scales) ** 2
+
+    def costs(
+        self, rows: Floats, queries: Floats, weights: Floats, highs: Floats | None
+    ) -> Iterator[Floats]:
+        """Each axis's part of D^2 to `rows`, which are (n_queries, m, n_axes)."""
+        for axis, (inverse, cap) in enumerate(zip(self.inverse_scales, self.caps, strict=True)):
+            query, weight = queries[:, axis, None], weights[:, axis, None]
+            if highs is not None:
+                query = nearest_in_range(rows[..., axis], query, highs[:, axis, None])
+            yield axis_cost(rows[..., axis], query, weight, inverse, cap)
+
+    def gaps(self, rows: Floats, queries: Floats, highs: Floats | None) -> Floats:
+        """Turn `rows`, in place, into their signed, scaled, unweighted gaps from the queries."""
+        asked = queries[:, None]
+        rows -= asked if highs is None else nearest_in_range(rows, asked, highs[:, None])
+        return self.signed_gaps(rows)
 
     def signed_gaps(self, differences: Floats) -> Floats:
         """What `axis_cost` squares, in place. Codes have no order, so theirs are never negative."""

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Floats, Floats32, Ints, places_by_label
-from wsearch.engines.axis_costs import Axes, axis_cost, nearest_in_range
+from wsearch.engines.axis_costs import Axes
 from wsearch.engines.rules import Keys, RankedKeys, Rules
 
 FLOAT32_SAFE = 1e16  # Squares of coordinates up to here can be summed without overflow.
@@ -149,20 +149,8 @@ class Points:
     def costs(self, batch: Batch, positions: Ints) -> Iterator[Floats]:
         """Each axis's part of D^2 from every query to its `positions`, (n_queries, m) an axis."""
         rows = self.values.take(positions, axis=0)
-        for axis, (inverse, cap) in enumerate(
-            zip(self.axes.inverse_scales, self.axes.caps, strict=True)
-        ):
-            query, weight = batch.queries[:, axis, None], batch.weights[:, axis, None]
-            if batch.highs is not None:
-                query = nearest_in_range(rows[..., axis], query, batch.highs[:, axis, None])
-            yield axis_cost(rows[..., axis], query, weight, inverse, cap)
+        return self.axes.costs(rows, batch.queries, batch.weights, batch.highs)
 
     def gaps(self, queries: Floats, positions: Ints, highs: Floats | None = None) -> Floats:
         """Signed, scaled, unweighted gaps, (n_queries, m, n_axes): D^2 = gaps^2 @ weights."""
-        gaps = self.values.take(positions, axis=0)
-        gaps -= (
-            queries[:, None]
-            if highs is None
-            else nearest_in_range(gaps, queries[:, None], highs[:, None])
-        )
-        return self.axes.signed_gaps(gaps)
+        return self.axes.gaps(self.values.take(positions, axis=0), queries, highs)

@@ -3,10 +3,8 @@
 import numpy as np
 
 from wsearch.engines.layout import (
-    SCAN_TILE,
     Bounds,
     Leaves,
-    Screen,
     allocate_leaves,
     shortlists,
     variant,
@@ -14,6 +12,7 @@ from wsearch.engines.layout import (
 from wsearch.engines.native.loader import loop
 from wsearch.engines.native.target import LEAF_ROWS
 from wsearch.engines.points import Batch, Neighbours, Points
+from wsearch.engines.screen import SCAN_TILE, Screen
 from wsearch.engines.threads import run_in_chunks
 from wsearch.engines.timing import scan_query_seconds
 

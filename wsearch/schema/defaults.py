@@ -12,7 +12,8 @@ from wsearch.common import limits
 from wsearch.common.names import fold
 from wsearch.common.tags import look_like_tags
 from wsearch.space.kinds import Category, Date, Kind, Number, Ordinal
-from wsearch.space.wide_kinds import Tags, Vector
+from wsearch.space.tags import Tags
+from wsearch.space.wide_kinds import Vector
 from wsearch.table import values
 from wsearch.table.parsing import lists
 from wsearch.table.table import Table

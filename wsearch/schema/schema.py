@@ -10,17 +10,19 @@ import numpy as np
 from wsearch.common.arrays import Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import as_list, option
-from wsearch.engines.axis_costs import Axes, AxisType
+from wsearch.engines.axis_costs import Axes
 from wsearch.engines.points import Points
 from wsearch.engines.searcher import Searcher
+from wsearch.schema.axes import axes_of
 from wsearch.schema.definition import Definition
 from wsearch.schema.target import Target
 from wsearch.space.features import fit_feature
 from wsearch.space.kinds import Ordinal
 from wsearch.space.protocols import EachPart
 from wsearch.space.space import Space
+from wsearch.space.tags import Tags
 from wsearch.space.weights import Weights, resolve_weights
-from wsearch.space.wide_kinds import Tags, Vector
+from wsearch.space.wide_kinds import Vector
 from wsearch.table.options import READING_KEYWORDS, ReadOptions
 from wsearch.table.table import Table
 from wsearch.table.values import plain
@@ -120,8 +122,7 @@ class Schema:
 
     @cached_property
     def axes(self) -> Axes:
-        types = np.where(self.space.is_code, AxisType.CODE, AxisType.NUMBER)
-        return Axes(types, self.space.inverse_scales)
+        return axes_of(self.space)
 
     def points(self, values: Floats) -> Points:
         return Points(values, self.axes)

@@ -2,7 +2,8 @@
 
 from wsearch.common.names import Names, quoted
 from wsearch.space.kinds import Category, Cyclic, Date, Geo, Kind, Log, Number, Ordinal
-from wsearch.space.wide_kinds import Mahalanobis, Tags, Text, Vector
+from wsearch.space.tags import Tags
+from wsearch.space.wide_kinds import Mahalanobis, Text, Vector
 
 _NARROW = (Number, Date, Category, Log, Ordinal, Cyclic, Geo)
 KINDS: dict[str, type[Kind]] = {

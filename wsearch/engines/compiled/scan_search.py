@@ -8,8 +8,9 @@ from wsearch.engines.compiled.jit import entry_point
 from wsearch.engines.compiled.leaves import leaf_sq_distances
 from wsearch.engines.compiled.screen import sift, take_limit, take_query
 from wsearch.engines.compiled.shortlist import finish, measure, offer, start
-from wsearch.engines.layout import SCAN_TILE, Bounds, Leaves, Queries, Screen, Shortlists
+from wsearch.engines.layout import Bounds, Leaves, Queries, Shortlists
 from wsearch.engines.points import Neighbours
+from wsearch.engines.screen import SCAN_TILE, Screen
 from wsearch.engines.timing import FEWEST_SCREENED
 
 

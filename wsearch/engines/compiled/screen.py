@@ -25,13 +25,9 @@ from wsearch.engines.compiled.simd import (
     load_leaf,
     store,
 )
-from wsearch.engines.layout import (
-    SCREEN_STEPS,
-    Leaves,
-    Screen,
-    Shortlists,
-)
+from wsearch.engines.layout import Leaves, Shortlists
 from wsearch.engines.ranking import summing_error
+from wsearch.engines.screen import SCREEN_STEPS, Screen
 
 _SHORTEST = np.float32(1e-24)  # Added to squared lengths, so that none underflows to 0.
 
