@@ -4,10 +4,11 @@ A tile of queries passes over the table together, so each leaf is fetched from m
 tile. When the queries share their weights, `screen` rules out most leaves.
 """
 
+from wsearch.engines.compiled.exact import measure
 from wsearch.engines.compiled.jit import entry_point
 from wsearch.engines.compiled.leaves import leaf_sq_distances
 from wsearch.engines.compiled.screen import sift, take_limit, take_query
-from wsearch.engines.compiled.shortlist import finish, measure, offer, start
+from wsearch.engines.compiled.shortlist import finish, offer, start
 from wsearch.engines.layout import Bounds, Leaves, Queries, Shortlists
 from wsearch.engines.points import Neighbours
 from wsearch.engines.screen import SCAN_TILE, Screen

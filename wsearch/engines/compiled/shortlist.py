@@ -12,23 +12,21 @@ from typing import Any
 import numpy as np
 
 from wsearch.common.arrays import Floats32
-from wsearch.engines.axis_costs import axis_cost, nearest_in_range
+from wsearch.engines.compiled.exact import measure
 from wsearch.engines.compiled.jit import inline, outline, signed
 from wsearch.engines.compiled.rule_checks import drop_outdone, inside_circles, keep_firsts
 from wsearch.engines.compiled.simd import (
+    LANE_NUMBERS,
     Vector,
     any_at_most,
     bits,
     full,
-    gather,
     greater,
     highest,
     lesser,
     load,
     load_leaf,
     lowest,
-    prefetch,
-    store,
     store_chosen,
     where,
 )
@@ -38,10 +36,8 @@ from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 from wsearch.engines.points import FLOAT32_SAFE, Neighbours
 from wsearch.engines.ranking import rounding_slack, widen
 
-LANE_NUMBERS = np.arange(WIDTH, dtype=np.int32)
 _FRACTIONS = np.arange(1, WIDTH + 1, dtype=np.float32) / WIDTH
 _NO_LIMIT = np.float32(3e38)
-_LAST_POSITION = np.int32(np.iinfo(np.int32).max)
 
 
 @inline
@@ -195,46 +191,6 @@ def _settle_ties(
         distance = lists.ranked_distances[side, at]
         lists.sq_distances[slot, at] = min(distance * distance * state.gain, state.limit)
         lists.positions[slot, at] = lists.ranked_positions[side, at]
-
-
-@inline
-def fetch_ahead(lists: Shortlists, slot: int, leaves: Leaves, found: Neighbours) -> None:
-    """Ask for the memory that `measure` and `finish` need, while other queries are searched."""
-    state = lists.states[slot]
-    for at in range(lists.k + 2):
-        position = lists.positions[slot, min(at, state.size - 1)]
-        prefetch(leaves.values, (position, 0))
-        prefetch(leaves.values, (position, leaves.values.shape[1] - 1))
-    for at in (0, lists.k - 1):
-        prefetch(found.distances, (state.query, at))
-        prefetch(found.positions, (state.query, at))
-
-
-@outline
-def measure(
-    lists: Shortlists, slot: int, leaves: Leaves, batch: Queries, bounds: Bounds | None
-) -> None:
-    """The float64 distances of the listed rows, 16 rows at a time."""
-    state = lists.states[slot]
-    query = np.uint64(state.query)
-    own = np.uint64(min(state.query, len(batch.weights) - 1))
-    for at in range(0, state.size, WIDTH):
-        listed = load(LANE_NUMBERS, (0,)) < state.size - at
-        rows = where(listed, load(lists.positions, (slot, at)), lists.positions[slot, 0])
-        sq_distances = full(0.0)
-        for axis in range(batch.queries.shape[1]):
-            values, asked = gather(leaves.values, rows, axis), full(batch.queries[query, axis])
-            if bounds is not None:
-                asked = nearest_in_range(values, asked, bounds.highs[query, axis])
-            sq_distances = sq_distances + axis_cost(
-                values,
-                asked,
-                batch.weights[own, axis],
-                leaves.inverse_scales[axis],
-                leaves.caps[axis],
-            )
-        store(lists.distances, (slot, at), where(listed, np.sqrt(sq_distances), np.inf))
-        store(lists.positions, (slot, at), where(listed, rows, _LAST_POSITION))
 
 
 @outline

@@ -18,6 +18,7 @@ from wsearch.engines.compiled.lanes import INT32, INT64, Lanes, operation
 from wsearch.engines.native.target import HAS_AVX2, HAS_AVX512, LEAF_ROWS, REGISTER, WIDTH
 
 Vector = Any  # A value of type `Lanes`, which exists only inside compiled code.
+LANE_NUMBERS = np.arange(WIDTH, dtype=np.int32)
 
 
 # Memory

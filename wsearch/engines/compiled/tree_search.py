@@ -4,18 +4,13 @@ import numpy as np
 
 from wsearch.common.arrays import Ints
 from wsearch.engines.axis_costs import code_cost, number_cost
+from wsearch.engines.compiled.exact import fetch_ahead, measure
 from wsearch.engines.compiled.jit import entry_point, inline, signed
 from wsearch.engines.compiled.leaves import leaf_sq_distances, prefetch_axes
 from wsearch.engines.compiled.rule_checks import masked_children
-from wsearch.engines.compiled.shortlist import (
-    LANE_NUMBERS,
-    fetch_ahead,
-    finish,
-    measure,
-    offer,
-    start,
-)
+from wsearch.engines.compiled.shortlist import finish, offer, start
 from wsearch.engines.compiled.simd import (
+    LANE_NUMBERS,
     Vector,
     bit_patterns,
     full,

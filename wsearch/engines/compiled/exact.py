@@ -1,0 +1,52 @@
+"""The float64 distances of the rows on a shortlist, which decide the answer."""
+
+import numpy as np
+
+from wsearch.engines.axis_costs import axis_cost, nearest_in_range
+from wsearch.engines.compiled.jit import inline, outline
+from wsearch.engines.compiled.simd import LANE_NUMBERS, full, gather, load, prefetch, store, where
+from wsearch.engines.layout import Bounds, Leaves, Queries, Shortlists
+from wsearch.engines.native.target import WIDTH
+from wsearch.engines.points import Neighbours
+
+_LAST_POSITION = np.int32(np.iinfo(np.int32).max)
+
+
+@inline
+def fetch_ahead(lists: Shortlists, slot: int, leaves: Leaves, found: Neighbours) -> None:
+    """Ask for the memory that `measure` and `finish` need, while other queries are searched."""
+    state = lists.states[slot]
+    for at in range(lists.k + 2):
+        position = lists.positions[slot, min(at, state.size - 1)]
+        prefetch(leaves.values, (position, 0))
+        prefetch(leaves.values, (position, leaves.values.shape[1] - 1))
+    for at in (0, lists.k - 1):
+        prefetch(found.distances, (state.query, at))
+        prefetch(found.positions, (state.query, at))
+
+
+@outline
+def measure(
+    lists: Shortlists, slot: int, leaves: Leaves, batch: Queries, bounds: Bounds | None
+) -> None:
+    """The float64 distances of the listed rows, 16 rows at a time."""
+    state = lists.states[slot]
+    query = np.uint64(state.query)
+    own = np.uint64(min(state.query, len(batch.weights) - 1))
+    for at in range(0, state.size, WIDTH):
+        listed = load(LANE_NUMBERS, (0,)) < state.size - at
+        rows = where(listed, load(lists.positions, (slot, at)), lists.positions[slot, 0])
+        sq_distances = full(0.0)
+        for axis in range(batch.queries.shape[1]):
+            values, asked = gather(leaves.values, rows, axis), full(batch.queries[query, axis])
+            if bounds is not None:
+                asked = nearest_in_range(values, asked, bounds.highs[query, axis])
+            sq_distances = sq_distances + axis_cost(
+                values,
+                asked,
+                batch.weights[own, axis],
+                leaves.inverse_scales[axis],
+                leaves.caps[axis],
+            )
+        store(lists.distances, (slot, at), where(listed, np.sqrt(sq_distances), np.inf))
+        store(lists.positions, (slot, at), where(listed, rows, _LAST_POSITION))
