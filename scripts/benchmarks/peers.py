@@ -1,5 +1,8 @@
 """The exact peers. Each is built on z-scored rows and maps queries to distances."""
 
+import functools
+import importlib.util
+
 import faiss
 import napf
 import numpy as np
@@ -11,7 +14,8 @@ import wsearch
 
 from .harness import agree, race
 
-_TRIAL_QUERIES = 32
+# Queries in each trial, and how many times slower than the fastest a peer may be to go on
+_TRIALS = ((32, 20), (512, 2.5))
 
 
 def scipy_tree(rows):
@@ -45,8 +49,38 @@ def faiss_flat(rows, *, blas=True):
     return search
 
 
+def onedal(rows, *, algorithm, dtype):
+    """Called directly, since the wrapper in `sklearnex` may hand the work to scikit-learn."""
+    import daal4py
+    from onedal.neighbors import NearestNeighbors
+
+    daal4py.daalinit(1)  # One thread
+    model = NearestNeighbors(algorithm=algorithm, metric="euclidean")
+    model.effective_metric_, model.effective_metric_params_ = "euclidean", {}
+    model.fit(rows.astype(dtype))
+
+    def search(queries, k):
+        distances = model.kneighbors(queries.astype(dtype, copy=False), k)[0]
+        return (
+            np.sort(distances) if algorithm == "kd_tree" else distances
+        )  # Its tree does not sort.
+
+    return search
+
+
+def onedal_peers(label, algorithm):
+    """None where oneDAL is not installed."""
+    return {
+        f"oneDAL ({label}, {dtype})": functools.partial(onedal, algorithm=algorithm, dtype=dtype)
+        for dtype in ("float32", "float64")
+        if importlib.util.find_spec("onedal")
+    }
+
+
 TREES = {"cKDTree": scipy_tree, "pykdtree": pykdtree, "nanoflann": nanoflann}
+TREES |= onedal_peers("tree", "kd_tree")
 FLAT = {"FAISS (BLAS)": faiss_flat, "FAISS (direct)": lambda rows: faiss_flat(rows, blas=False)}
+FLAT |= onedal_peers("brute", "brute")
 ALL = TREES | FLAT | {"scikit-learn": scikit_learn}
 
 
@@ -60,16 +94,18 @@ def able(rows, peers=ALL):
 def race_searches(ours, queries, searches, scaled, k, *, rounds=7):
     """Seconds for `ours(queries, k)` and for the best of the peers' `searches` on `scaled`.
 
-    All peers answer a trial batch, and are checked. Any that takes over 2.5 times as long as
-    the fastest, or answers wrongly, sits out the full batch.
+    All peers answer trial batches, and are checked. Any that is far slower than the fastest, or
+    answers wrongly, sits out the full batch.
     """
-    few = slice(_TRIAL_QUERIES)
-    trial = {name: lambda s=search: s(scaled[few], k) for name, search in searches.items()}
-    seconds, results = race(trial, rounds=1, warm=False)
-    truth = ours(queries[few], k)
-    right = {name: seconds[name] for name in trial if agree(results[name], truth)}
-    assert "cKDTree" in right or "cKDTree" not in trial, "wsearch and cKDTree disagree"
-    best = [name for name in right if right[name] < 2.5 * min(right.values()) + 2e-4]
+    best = list(searches)
+    for n_queries, margin in _TRIALS:
+        few = scaled[:n_queries]
+        trial = {name: functools.partial(searches[name], few, k) for name in best}
+        seconds, results = race(trial, rounds=1, warm=False)
+        truth = ours(queries[:n_queries], k)
+        right = {name: seconds[name] for name in trial if agree(results[name], truth)}
+        assert "cKDTree" in right or "cKDTree" not in trial, "wsearch and cKDTree disagree"
+        best = [name for name in right if right[name] < margin * min(right.values()) + 2e-4]
     contenders = {name: lambda name=name: searches[name](scaled, k) for name in best}
     ours(queries, k)
     seconds, results = race(

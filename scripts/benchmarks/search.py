@@ -12,28 +12,16 @@ K = 10
 
 def narrow_tables():
     yield "Gaussian", tables.generated("Gaussian", 1_100_000, 3), 100_000
-    yield "flights", tables.flights()[tables.FLIGHT_NUMBERS].to_numpy(float), 10_000
-    yield "diamonds", tables.numbers_of("ggplot2", "diamonds"), 10_000
+    yield "skewed", tables.generated("skewed", 1_020_000, 4), 20_000
+    yield "Gaussian", tables.generated("Gaussian", 520_000, 5), 20_000
+    yield "clustered", tables.generated("clustered", 2_020_000, 6), 20_000
     yield "Gaussian", tables.generated("Gaussian", 1_005_000, 8), 5000
-
-
-def small_real_tables():
-    yield "diamonds", tables.numbers_of("ggplot2", "diamonds")[::2], 7000
-    yield "CPS1988", tables.numbers_of("AER", "CPS1988"), 8000
-    yield (
-        "weather",
-        tables.numbers_of("nycflights13", "weather", "temp dewp humid wind_dir wind_speed visib"),
-        5000,
-    )
-    yield "storms", tables.numbers_of("dplyr", "storms", "year lat long wind pressure"), 2000
 
 
 def wide_tables():
     for n_columns in (9, 12, 16, 32, 64, 128):
         yield "Gaussian", tables.generated("Gaussian", 201_000, n_columns), 1000
-    yield "flights", tables.numbers_of("nycflights13", "flights")[:, 1:], 5000
     yield "correlated", tables.generated("correlated", 205_000, 32), 5000
-    yield "cells", tables.numbers_of("modeldata", "cells"), 400
 
 
 def compare(title, cases):
@@ -87,5 +75,4 @@ def weights_and_threads(cases):
 
 def main():
     weights_and_threads(compare("3 to 8 columns", narrow_tables()))
-    compare("Real tables of about 20,000 rows", small_real_tables())
     compare("9 to 128 columns", wide_tables())

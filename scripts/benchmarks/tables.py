@@ -23,8 +23,10 @@ def flights() -> pd.DataFrame:
 
 
 def numbers_of(package: str, name: str, columns: str | None = None) -> np.ndarray:
+    """The complete rows. By default, of the columns that vary and are at most a tenth blank."""
     frame = real(package, name).select_dtypes("number")
-    return frame[columns.split() if columns else frame.columns].dropna().to_numpy(float)
+    usable = frame.columns[(frame.nunique() > 1) & (frame.isna().mean() <= 0.1)]
+    return frame[columns.split() if columns else usable].dropna().to_numpy(float)
 
 
 def generated(shape: str, n_rows: int, n_columns: int) -> np.ndarray:
