@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from wsearch.common.arrays import Floats, Floats32, Ints, places_by_label
+from wsearch.common.vectors import Vectors as Vectors
 from wsearch.engines.axis_costs import Axes
 from wsearch.engines.rules import Keys, RankedKeys, Rules
 
@@ -100,23 +101,51 @@ def lower_recall(first: float | None, second: float | None) -> float | None:
 
 @dataclass(eq=False, repr=False)
 class Points:
-    """Rows as coordinates in their own units."""
+    """Rows as coordinates in their own units, all finite.
 
-    values: Floats  # (n_rows, n_axes), C-contiguous and finite
+    One vector feature may be held apart, in float32. `rows` puts its axes back in their place.
+    """
+
+    narrow: Floats  # The other axes, in order: (n_rows, n_axes less the vectors'), C-contiguous
     axes: Axes
     keys: Keys | None = None
+    vectors: Vectors | None = None
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.narrow)
 
     @property
     def n_axes(self) -> int:
         return len(self.axes)
 
+    @property
+    def n_cells(self) -> int:
+        return len(self) * self.n_axes
+
+    def rows(self, which: Ints | slice) -> Floats:
+        """These rows on all axes, along a new last dimension. A slice may give a view."""
+        narrow = self.narrow[which] if isinstance(which, slice) else self.narrow.take(which, axis=0)
+        if self.vectors is None:
+            return narrow
+        rows, own = np.empty((*narrow.shape[:-1], self.n_axes)), self.vectors.axes
+        rows[..., : own.start], rows[..., own.stop :] = np.split(narrow, [own.start], axis=-1)
+        self.vectors.coordinates(which, out=rows[..., own])
+        return rows
+
+    @cached_property
+    def values(self) -> Floats:
+        """All rows on all axes. With `vectors`, this is a large copy that is then kept."""
+        if self.vectors is None:
+            return self.narrow
+        values = np.empty((len(self), self.n_axes))
+        for block in self.blocks():
+            values[block] = self.rows(block)
+        return values
+
     @cached_property
     def centre(self) -> Floats:
         """Where float32 copies put their origin: a median, which no outlier can drag away."""
-        sample = self.values[:: len(self) // 256 + 1]
+        sample = self.rows(slice(None, None, len(self) // 256 + 1))
         return np.where(self.axes.is_number, np.sort(sample, axis=0)[len(sample) // 2], 0.0)
 
     @cached_property
@@ -124,20 +153,33 @@ class Points:
         return RankedKeys(self.keys or Keys.of(np.empty((len(self), 0), np.int64)))
 
     def with_keys(self, keys: Keys) -> "Points":
-        return Points(self.values, self.axes, keys)
+        return replace(self, keys=keys)
 
     def take(self, positions: Ints) -> "Points":
-        return Points(
-            self.values.take(positions, axis=0), self.axes, self.keys and self.keys.take(positions)
+        return replace(
+            self,
+            narrow=self.narrow.take(positions, axis=0),
+            keys=self.keys and self.keys.take(positions),
+            vectors=self.vectors and self.vectors.take(positions),
         )
 
     def project(self, axes: Ints) -> "Points":
+        """Along these axes, which are in rising order."""
         if len(axes) == self.n_axes:
             return self
-        return Points(self.values.take(axes, axis=1), self.axes.take(axes), self.keys)
+        held, kept, vectors = self.narrow, axes, self.vectors
+        if vectors:
+            start, stop = axes.searchsorted([vectors.axes.start, vectors.axes.stop]).tolist()
+            if 0 < stop - start < vectors.width:
+                held, vectors = self.values, None
+            else:
+                kept = np.append(axes[:start], axes[stop:] - vectors.width)
+                vectors = vectors._replace(first_axis=start) if stop > start else None
+        narrow = held.take(kept, axis=1)
+        return replace(self, narrow=narrow, axes=self.axes.take(axes), vectors=vectors)
 
     def blocks(self) -> Iterator[slice]:
-        step = max(_BLOCK_CELLS // self.n_axes, 1024)
+        step = max(_BLOCK_CELLS // self.n_axes, 128)
         return (slice(start, min(start + step, len(self))) for start in range(0, len(self), step))
 
     def to_float32(self, values: Floats) -> Floats32:
@@ -148,9 +190,8 @@ class Points:
 
     def costs(self, batch: Batch, positions: Ints) -> Iterator[Floats]:
         """Each axis's part of D^2 from every query to its `positions`, (n_queries, m) an axis."""
-        rows = self.values.take(positions, axis=0)
-        return self.axes.costs(rows, batch.queries, batch.weights, batch.highs)
+        return self.axes.costs(self.rows(positions), batch.queries, batch.weights, batch.highs)
 
     def gaps(self, queries: Floats, positions: Ints, highs: Floats | None = None) -> Floats:
         """Signed, scaled, unweighted gaps, (n_queries, m, n_axes): D^2 = gaps^2 @ weights."""
-        return self.axes.gaps(self.values.take(positions, axis=0), queries, highs)
+        return self.axes.gaps(self.rows(positions), queries, highs)

@@ -23,6 +23,7 @@ from wsearch.rows.interface import Piece, Result, Rows
 from wsearch.schema.ids import Ids, can_serve_as_ids
 from wsearch.schema.roles import IDENTIFIER
 from wsearch.schema.schema import Schema
+from wsearch.space.encoding import Encoded, encode_stored
 from wsearch.table.record import Record
 from wsearch.table.table import Table
 from wsearch.table.values import cell_text, is_nested
@@ -63,18 +64,17 @@ class LocalRows:
         return LocalRows(self.schema.redefined(**changes), self.table, self.row_labels)
 
     @cached_property
-    def encoded(self) -> tuple[Floats, Bools | None]:
-        """The axes of every row, and which features are blank, or None if none is."""
+    def encoded(self) -> Encoded:
         space = self.schema.space
         if space.is_plain:  # If the records came as a float64 array, this shares its memory.
             features = self.table.frame[space.names]
             if (features.dtypes == np.float64).all() and features[:2].to_numpy().flags.c_contiguous:
-                return np.ascontiguousarray(features.to_numpy(np.float64)), None
-        return space.encode(self.table)
+                return Encoded(np.ascontiguousarray(features.to_numpy(np.float64)), None)
+        return encode_stored(space, self.table)
 
     @cached_property
     def points(self) -> Points:
-        return self.schema.points(self.encoded[0])
+        return self.schema.points(self.encoded.narrow, self.encoded.vectors)
 
     @cached_property
     def ids(self) -> Ids:
@@ -140,7 +140,7 @@ class LocalRows:
         return [name for name in named if can_serve_as_ids(self.table, name)][:1]
 
     def values_at(self, positions: Ints) -> Floats:
-        return self.points.values.take(positions, axis=0)
+        return self.points.rows(positions)
 
     def nearest(self, request: Request, k: int) -> Neighbours:
         batch, options = request.batch, request.engine

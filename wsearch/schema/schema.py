@@ -11,7 +11,7 @@ from wsearch.common.arrays import Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import as_list, option
 from wsearch.engines.axis_costs import Axes
-from wsearch.engines.points import Points
+from wsearch.engines.points import Points, Vectors
 from wsearch.engines.searcher import Searcher
 from wsearch.schema.axes import axes_of
 from wsearch.schema.definition import Definition
@@ -124,8 +124,8 @@ class Schema:
     def axes(self) -> Axes:
         return axes_of(self.space)
 
-    def points(self, values: Floats) -> Points:
-        return Points(values, self.axes)
+    def points(self, narrow: Floats, vectors: Vectors | None = None) -> Points:
+        return Points(narrow, self.axes, vectors=vectors)
 
     def searcher(self, points: Points) -> Searcher:
         return Searcher(points, self.weights[self.space.owners])

@@ -12,6 +12,7 @@ import numpy as np
 from wsearch.common.arrays import Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names, fold, listing, quoted
+from wsearch.space.moments import Moments, measure
 from wsearch.space.protocols import Cells, EachPart
 
 _EARTH_RADIUS_KM = 6371.0088
@@ -66,6 +67,9 @@ class Measured(Kind):
     def fitted(self, each_part: EachPart) -> "Measured":
         """With whatever `coordinates` needs to know of the stored rows."""
         return self
+
+    def moments(self, each_part: EachPart) -> Moments:
+        return measure(self.coordinates, each_part)
 
     @property
     def unit(self) -> float:

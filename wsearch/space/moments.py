@@ -3,18 +3,21 @@
 A last-digit change in a scale can reorder nearly tied neighbours, so ordinary sums will not do.
 """
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from wsearch.common.arrays import Floats
-from wsearch.space.protocols import Cells, EachPart
+from wsearch.space.protocols import Cells, EachPart, Result
 from wsearch.space.wild_cells import Strays, find_strays
 
 _BLOCK = 1 << 15
 _ROUNDING = 8 * np.finfo(np.float64).eps  # What a few float64 operations can leave, relatively
+
+Blocks = Callable[[Cells], Iterable[list[Floats]]]
 
 
 class Moments(NamedTuple):
@@ -29,21 +32,27 @@ class Moments(NamedTuple):
 
 def measure(coordinates: Callable[[Cells], list[Floats]], each_part: EachPart) -> Moments:
     """`coordinates` gives one or more arrays for a part, all NaN in the same rows."""
-    whole = _moments(coordinates, each_part)
+    return measure_blocks(lambda cells: [coordinates(cells)], each_part)
+
+
+def measure_blocks(blocks: Blocks, each_part: EachPart) -> Moments:
+    """`blocks` gives a part's coordinates for some rows at a time, in at least one block."""
+    whole = _moments(blocks, each_part)
     if len(whole.means) > 1 or not whole.variance:
         return whole
 
     def filled(cells: Cells) -> Floats:
-        return _filled(coordinates(cells))[0]
+        firsts = [_filled(block)[0] for block in blocks(cells)]
+        return firsts[0] if len(firsts) == 1 else np.concatenate(firsts)
 
     strays = find_strays(filled, each_part, whole.n_filled, whole.low, whole.high)
     if strays is None or strays.core is None:
         return whole._replace(strays=strays)
     low, high = strays.core
 
-    def tame(cells: Cells) -> list[Floats]:
+    def tame(cells: Cells) -> Iterator[list[Floats]]:
         values = filled(cells)
-        return [values[(low <= values) & (values <= high)]]
+        yield [values[(low <= values) & (values <= high)]]
 
     core = _moments(tame, each_part)
     return whole._replace(means=core.means, variance=core.variance, strays=strays)
@@ -56,14 +65,17 @@ def _is_constant(extremes: Floats) -> bool:
     return bool(np.ptp(extremes) <= (0 if are_exact else _ROUNDING * size))
 
 
-def _moments(coordinates: Callable[[Cells], list[Floats]], each_part: EachPart) -> Moments:
-    def first_pass(cells: Cells) -> tuple[int, int, list[list[float]], list[list[float]]]:
-        filled = _filled(coordinates(cells))
+def _moments(blocks: Blocks, each_part: EachPart) -> Moments:
+    def each_block(function: Callable[[list[Floats]], Result]) -> list[Result]:
+        return [*itertools.chain(*each_part(lambda cells: [*map(function, blocks(cells))]))]
+
+    def first_pass(block: list[Floats]) -> tuple[int, int, list[list[float]], list[list[float]]]:
+        filled = _filled(block)
         ends = [[values.min(), values.max()] if len(values) else [] for values in filled]
         sums = [partial_sums(values, end) for values, end in zip(filled, ends, strict=True)]
-        return len(filled[0]), len(cells), ends, sums
+        return len(filled[0]), len(block[0]), ends, sums
 
-    counts, sizes, ends, sums = zip(*each_part(first_pass), strict=True)
+    counts, sizes, ends, sums = zip(*each_block(first_pass), strict=True)
     n_filled, n_blank = sum(counts), sum(sizes) - sum(counts)
     extremes = [np.concatenate(parts) for parts in zip(*ends, strict=True)]
     low, high = (extremes[0].min(), extremes[0].max()) if n_filled else (0.0, 0.0)
@@ -73,11 +85,11 @@ def _moments(coordinates: Callable[[Cells], list[Floats]], each_part: EachPart) 
     means = np.array([math.fsum(np.concatenate(parts)) for parts in zip(*sums, strict=True)])
     means /= n_filled
 
-    def second_pass(cells: Cells) -> list[float]:
-        triples = zip(_filled(coordinates(cells)), extremes, means, strict=True)
+    def second_pass(block: list[Floats]) -> list[float]:
+        triples = zip(_filled(block), extremes, means, strict=True)
         return [part for values, end, mean in triples for part in partial_sums(values, end, mean)]
 
-    variance = math.fsum(np.concatenate(each_part(second_pass))) / n_filled
+    variance = math.fsum(np.concatenate(each_block(second_pass))) / n_filled
     return Moments(means, variance, n_blank, low, high, n_filled)
 
 

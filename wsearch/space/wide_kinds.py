@@ -2,19 +2,24 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from wsearch.common import limits
 from wsearch.common.arrays import Floats, Ints
 from wsearch.common.names import counted, fold
+from wsearch.common.vectors import Vectors
 from wsearch.space.kinds import Measured
-from wsearch.space.moments import measure, partial_sums
+from wsearch.space.moments import Moments, measure, measure_blocks, partial_sums
 from wsearch.space.ngrams import spelling_vectors
 from wsearch.space.protocols import Cells, EachPart
 
 _FLAT = 1e-12  # A direction with less than this share of the variance is rounding.
+_CACHED_ROWS = 256  # Vectors that stay in the cache while they are worked on
+_MEASURED_CELLS = 1 << 22  # Expanded to float64 at once
 
 
 class Text(Measured):
@@ -52,27 +57,47 @@ class Vector(Measured):
 
         return replace(self, width=max(int(np.sum(each_part(count_lengths), axis=0).argmax()), 1))
 
-    def coordinates(self, cells: Cells) -> list[Floats]:
-        lengths, numbers = cells.vectors(self.name)
+    def read(self, cells: Cells) -> Vectors:
+        """With NaN for a blank's coordinates. The numbers are the table's own, of whatever type."""
+        lengths, items = cells.vectors(self.name)
         if (wrong := (lengths > 0) & (lengths != self.width)).any():
             own = counted(int(lengths[wrong.argmax()]), "number")
             cells.refuse(self.name, int(wrong.argmax()), f"has {own}, not {self.width:,}.")
-        rows, filled = numbers.reshape(-1, self.width), np.flatnonzero(lengths)
-        axes = np.full((self.width, len(lengths)), np.nan)
-        for start in range(0, len(rows), 256):  # Block by block, to transpose in the cache
-            block, places = (
-                rows[start : start + 256].astype(np.float64),
-                filled[start : start + 256],
-            )
-            if not (sound := (np.abs(block) <= limits.MAGNITUDE).all(axis=1)).all():
-                cells.refuse(
-                    self.name, int(places[sound.argmin()]), "is not a list of finite numbers."
-                )
-            if self.arguments:  # A vector of zeros has no direction, so it is a blank.
-                sizes = np.sqrt(np.square(block).sum(axis=1, keepdims=True))
-                block /= np.where(sizes > 0, sizes, np.nan)
-            axes[:, slice(start, start + 256) if len(rows) == len(lengths) else places] = block.T
-        return list(axes)
+        numbers: Any = items.reshape(-1, self.width) if len(items) else np.zeros((1, self.width))
+        rows, divisors = (
+            np.where(lengths > 0, (lengths > 0).cumsum() - 1, -1),
+            np.ones(len(numbers)),
+        )
+        for start in range(0, len(numbers), _CACHED_ROWS):
+            block = numbers[some := slice(start, start + _CACHED_ROWS)]
+            if not max(float(block.max()), -float(block.min())) <= limits.MAGNITUDE:
+                is_sound = (np.abs(block, dtype=np.float64) <= limits.MAGNITUDE).all(axis=1)
+                row = int((rows == start + is_sound.argmin()).argmax())
+                cells.refuse(self.name, row, "is not a list of finite numbers.")
+            if self.arguments:
+                divisors[some] = np.sqrt(np.square(block, dtype=np.float64).sum(axis=1))
+        rows[divisors[rows] == 0] = -1  # A vector of zeros has no direction, so it is a blank.
+        divisors[divisors == 0] = 1
+        return Vectors(0, numbers, rows, divisors, np.full(self.width, np.nan))
+
+    def coordinates(self, cells: Cells) -> list[Floats]:
+        return _by_axis(self.read(cells))
+
+    def moments(self, each_part: EachPart) -> Moments:
+        def blocks(cells: Cells) -> Iterator[list[Floats]]:
+            vectors, step = self.read(cells), _MEASURED_CELLS // self.width
+            for start in range(0, max(len(cells), 1), step):
+                yield _by_axis(vectors.take(slice(start, start + step)))
+
+        return measure_blocks(blocks, each_part)
+
+
+def _by_axis(vectors: Vectors) -> list[Floats]:
+    axes = np.empty((vectors.width, len(vectors.rows)))
+    for start in range(0, len(vectors.rows), _CACHED_ROWS):
+        some = slice(start, start + _CACHED_ROWS)
+        axes[:, some] = vectors.coordinates(some).T
+    return list(axes)
 
 
 @dataclass(frozen=True)
