@@ -50,7 +50,7 @@ class Embedding:
         """The vectors of all the points."""
         vectors = np.empty((len(self.points), self.width), np.float32)
         for block in self.points.blocks():
-            vectors[block] = self.float32(self.points.values[block])
+            vectors[block] = self.float32(self.points.rows(block))
         return vectors
 
 

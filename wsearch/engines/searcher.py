@@ -15,9 +15,9 @@ from wsearch.engines.zero_ties import beginnings, search_from_the_top
 
 def _n_bytes(points: Points) -> int:
     """The most that these rows take, together with the engines built on them."""
-    return 3 * (
-        points.values.nbytes + (points.keys.values.nbytes if points.keys else 0)
-    ) + 16 * len(points)
+    return 3 * (8 * points.n_cells + (points.keys.values.nbytes if points.keys else 0)) + 16 * len(
+        points
+    )
 
 
 class View:

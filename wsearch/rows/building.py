@@ -1,7 +1,7 @@
 """Stored rows from a user's table, or from a saved folder."""
 
 import functools
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -50,14 +50,16 @@ def built_rows(table: Source, options: BuildOptions) -> LocalRows:
 
 def loaded_rows(folder: "Folder") -> "tuple[LocalRows, Saved]":
     state, parts = folder.read()
-    records = Table(pd.concat(parts) if len(parts) > 1 else parts[0])
-    return fitted_rows(Definition.from_json(state.definition), records), folder.saved(state)
+    records = Table(pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0])
+    schema = _fit(Definition.from_json(state.definition), records, state.definition)
+    return LocalRows(schema, records), folder.saved(state)
 
 
 def fitted_rows(definition: Definition, table: Table) -> LocalRows:
     """Fit on `table`, whose errors name the user's lines, and store its rows renumbered."""
-    records = Table(table.frame.reset_index(drop=True))
-    schema = Schema.fit(
-        definition, Table(records.frame.iloc[:0].copy()), lambda function: [function(table)]
-    )
-    return LocalRows(schema, records)
+    return LocalRows(_fit(definition, table), Table(table.frame.reset_index(drop=True)))
+
+
+def _fit(definition: Definition, table: Table, saved: dict[str, Any] | None = None) -> Schema:
+    empty = Table(table.frame.iloc[:0].reset_index(drop=True).copy())
+    return Schema.fit(definition, empty, lambda function: [function(table)], saved)

@@ -16,8 +16,9 @@ from wsearch.engines.searcher import Searcher
 from wsearch.schema.axes import axes_of
 from wsearch.schema.definition import Definition
 from wsearch.schema.target import Target
-from wsearch.space.features import fit_feature
-from wsearch.space.kinds import Ordinal
+from wsearch.space import fits
+from wsearch.space.features import Feature, fit_feature
+from wsearch.space.kinds import Kind, Ordinal
 from wsearch.space.protocols import EachPart
 from wsearch.space.space import Space
 from wsearch.space.tags import Tags
@@ -36,13 +37,38 @@ class Schema:
     empty: Table  # The stored columns, with their types
 
     @classmethod
-    def fit(cls, definition: Definition, empty: Table, each_part: EachPart) -> "Schema":
+    def fit(
+        cls,
+        definition: Definition,
+        empty: Table,
+        each_part: EachPart,
+        saved: Mapping[str, Any] | None = None,
+    ) -> "Schema":
+        """`saved` is from `to_json` for the same records. What it knows is not measured again."""
+        known = (saved or {}).get("fitted", {})
+        known = known if known.get("method") == fits.METHOD else {}
+
+        def feature(kind: Kind, tolerance: float | None, body: dict[str, Any] | None) -> Feature:
+            if body is None:
+                return fit_feature(kind, tolerance, each_part)
+            return fits.from_json(body, kind, tolerance)
+
         target = None
         if kind := definition.target:
-            target = Target(fit_feature(kind, None, each_part), plain(empty.frame[kind.name]).dtype)
-        return cls(
-            definition, Space.fit(definition.kinds, definition.scales, each_part), target, empty
-        )
+            dtype = plain(empty.frame[kind.name]).dtype
+            target = Target(feature(kind, None, known.get("target")), dtype)
+        bodies, scales = known.get("features", {}), definition.scales
+        features = [feature(k, scales.get(k.name), bodies.get(k.name)) for k in definition.kinds]
+        return cls(definition, Space(features), target, empty)
+
+    def to_json(self) -> dict[str, Any]:
+        """The definition, and what was fitted to the records."""
+        fitted = {
+            "method": fits.METHOD,
+            "features": {each.kind.name: fits.to_json(each) for each in self.space.features},
+            "target": self.fitted_target and fits.to_json(self.fitted_target.feature),
+        }
+        return self.definition.to_json() | {"fitted": fitted}
 
     @cached_property
     def weights(self) -> Floats:

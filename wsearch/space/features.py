@@ -13,7 +13,7 @@ from wsearch.common.arrays import Bools, Floats
 from wsearch.common.names import closest, fold, quoted
 from wsearch.common.notices import notice_logger
 from wsearch.space.kinds import Kind, Measured
-from wsearch.space.moments import Moments, measure
+from wsearch.space.moments import Moments
 from wsearch.space.protocols import Cells, EachPart
 
 logger = notice_logger(__name__)
@@ -104,7 +104,7 @@ Feature = MeasuredFeature | CategoryFeature
 def fit_feature(kind: Kind, tolerance: float | None, each_part: EachPart) -> Feature:
     if isinstance(kind, Measured):
         kind = kind.fitted(each_part)
-        return MeasuredFeature(kind, measure(kind.coordinates, each_part), tolerance)
+        return MeasuredFeature(kind, kind.moments(each_part), tolerance)
 
     def count_levels(cells: Cells) -> list[tuple[str, int]]:
         places, labels = cells.labels(kind.name)

@@ -1,6 +1,6 @@
 """All the features together: cells to the axes that engines search."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +8,9 @@ import numpy as np
 from wsearch.common.arrays import Bools, Floats
 from wsearch.common.names import Names
 from wsearch.space import encoding
-from wsearch.space.features import CategoryFeature, Feature, MeasuredFeature, fit_feature
-from wsearch.space.kinds import Kind, Number
-from wsearch.space.protocols import Cells, EachPart
+from wsearch.space.features import CategoryFeature, Feature, MeasuredFeature
+from wsearch.space.kinds import Number
+from wsearch.space.protocols import Cells
 
 
 class Space:
@@ -31,12 +31,6 @@ class Space:
         self.blank = np.concatenate([features[place].blank for place in self.order])
         # Then an array of the features is already the matrix of axes.
         self.is_plain = all(type(f.kind) is Number and not f.n_blank for f in features)
-
-    @classmethod
-    def fit(
-        cls, kinds: Sequence[Kind], scales: Mapping[str, float], each_part: EachPart
-    ) -> "Space":
-        return cls([fit_feature(kind, scales.get(kind.name), each_part) for kind in kinds])
 
     @cached_property
     def first_axes(self) -> list[int]:

@@ -105,7 +105,7 @@ class Mahalanobis(Measured):
     """Whitened columns. A row with a blank in any of them is blank, as a place is."""
 
     centre: tuple[float, ...] = field(default=(), compare=False)
-    whitening: tuple[Floats, ...] = field(default=(), compare=False)  # A row for each axis
+    whitening: tuple[list[float], ...] = field(default=(), compare=False)  # A row for each axis
 
     word = "mahalanobis"
     usage = ":hits,runs,walks, naming two or more columns"
@@ -139,7 +139,7 @@ class Mahalanobis(Measured):
         kept = variances > _FLAT * len(variances)
         # Turned back, so that each axis stays near its column as rows come and go
         whitening = directions[:, kept] / np.sqrt(variances[kept]) @ directions[:, kept].T / spreads
-        return replace(self, centre=tuple(moments.means), whitening=tuple(whitening))
+        return replace(self, centre=tuple(moments.means), whitening=tuple(whitening.tolist()))
 
     def coordinates(self, cells: Cells) -> list[Floats]:
         # Not by BLAS, whose rounding varies with the batch: a row must be at 0 from itself.
