@@ -10,7 +10,7 @@ import typer
 
 from wsearch.cli import parsing
 from wsearch.cli.stderr import say
-from wsearch.common.keywords import Form, Keyword, keywords_of
+from wsearch.common.keywords import Form, Keyword, flags_of, keywords_of
 
 # The type that typer reads, and what turns that into the library's value
 _FORMS: dict[Form, tuple[Any, Callable[[Any, str], Any]]] = {
@@ -56,10 +56,6 @@ def with_keywords(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run
-
-
-def flags_of(name: str, keyword: Keyword) -> tuple[str, ...]:
-    return keyword.flags or (f"--{name.replace('_', '-')}",)
 
 
 def _parameter(name: str, keyword: Keyword) -> inspect.Parameter:

@@ -34,6 +34,10 @@ def keywords_of(group: Any) -> dict[str, Keyword]:
     return {name: hint.__metadata__[0] for name, hint in group.__annotations__.items()}
 
 
+def flags_of(name: str, keyword: Keyword) -> tuple[str, ...]:
+    return keyword.flags or (f"--{name.replace('_', '-')}",)
+
+
 def group_of(call: Callable[..., Any]) -> Any:
     """The group that a call takes as `**options`."""
     return typing.get_args(call.__annotations__["options"])[0]

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from wsearch.validate.evaluation import Evaluation
     from wsearch.validate.tuning import Progress, Tuning
 
+Picked = Id | Mapping[str, Any]  # A stored row, by its id or by values that only it has
+
 
 class Index(Jobs):
     """A table that can be searched by weighted distance. Make one with `build` or `load`.
@@ -45,7 +47,7 @@ class Index(Jobs):
     @takes_keywords
     def like(
         self,
-        id: Id | Mapping[str, Any] | Sequence[Id | Mapping[str, Any]],
+        id: Picked | Sequence[Picked],
         k: int | None = 5,
         **options: Unpack[LikeOptions],
     ) -> pd.DataFrame:
@@ -66,11 +68,11 @@ class Index(Jobs):
 
         return like(self._rows, id, k, options)
 
-    def get(self, id: Id | Sequence[Id]) -> pd.DataFrame:
+    def get(self, id: Picked | Sequence[Picked]) -> pd.DataFrame:
         """Look up stored records.
 
         Args:
-            id: A row's id, or a list of ids.
+            id: A row's id, stored values that pick one row, or a list of either.
 
         Returns:
             The rows, labelled by their positions in `records`.
@@ -81,7 +83,7 @@ class Index(Jobs):
             879   35   171.9
         """
         rows = self._rows
-        return rows.table.frame.iloc[rows.ids.positions(id)]
+        return rows.table.frame.iloc[rows.positions_of(id)]
 
     def transform(self, table: Queries, *, weights: Weights = None) -> Floats:
         """Turn rows into vectors whose plain L2 distance is the weighted distance.
@@ -94,7 +96,7 @@ class Index(Jobs):
             weights: Priorities that override the index's own.
 
         Returns:
-            An array with a vector for each row. None gives all within `radius`.
+            An array with a vector for each row.
 
         Example:
             >>> index.transform(people, weights={"height": 4}).std(axis=0).round(6)

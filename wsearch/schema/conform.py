@@ -47,7 +47,7 @@ def conform(definition: Definition, stored: Table, table: Table) -> Table:
             table,
             name,
             stored,
-            definition.spellings.get(name, Spelling()),
+            definition.spellings.get(name),
             is_strict=name in strict,
             is_label=name in labels,
         )
@@ -63,16 +63,27 @@ def conform(definition: Definition, stored: Table, table: Table) -> Table:
     return typed
 
 
-def _fits(table: Table, name: str, spelling: Spelling) -> bool:
-    """Whether the cells are numbers that the stored column's spelling would give back unchanged."""
+def _fits(table: Table, name: str, spelling: Spelling | None, *, is_whole: bool) -> bool:
+    """Whether the cells are numbers that an export would give back as they came.
+
+    A column with no spelling came as numbers, so it has only their values to keep. Still, whole
+    numbers do not turn into fractions that lose their last zeros.
+    """
     strings = table.strings(name)
-    if not (spelling.decimals or spelling.blank):
-        return spelled_numbers(strings) is not None
-    return spelling.read(strings) is not None
+    if spelling:
+        return spelling.read(strings) is not None
+    spelled = spelled_numbers(strings)
+    return spelled is not None and not (is_whole and spelled[1].decimals > 1)
 
 
 def _as_stored(
-    table: Table, name: str, stored: Table, spelling: Spelling, *, is_strict: bool, is_label: bool
+    table: Table,
+    name: str,
+    stored: Table,
+    spelling: Spelling | None,
+    *,
+    is_strict: bool,
+    is_label: bool,
 ) -> pd.Series:
     series, wanted, dtype = (
         table.frame[name],
@@ -92,7 +103,8 @@ def _as_stored(
     if is_label and dtype.kind in "iu":  # pandas writes 2 as 2.0 when the column has a blank.
         return ids.as_whole_numbers(series)
     if wanted == "number" and series.dtype == "str" and not is_strict:
-        return table.typed(name, wanted) if _fits(table, name, spelling) else series
+        fits = _fits(table, name, spelling, is_whole=dtype.kind in "iu")
+        return table.typed(name, wanted) if fits else series
     try:
         series = table.typed(name, wanted)
     except InputError:

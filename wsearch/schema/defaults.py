@@ -21,6 +21,12 @@ from wsearch.table.table import Table
 _POSTAL_CODE = re.compile(
     r"(?i:(.*[\s_.-])?(zip|postal|plz|(zip|post(al)?)[\s_.-]?(code|cd))5?)|.*[a-z]Zip(Code|Cd)?"
 )
+# Named for a quantity, or with a unit in brackets. Such a column may rise by one in each row.
+_MEASURE = re.compile(
+    r"(?i)(.*[\s_.-])?(age|(second|minute|hour|day|week|month|quarter|year)s?|time|dose|depth|"
+    r"height|length|width|distance|weight|size|speed|temp(erature)?|price|quantity|"
+    r"(bed)?rooms|beds)([\s_.-].*)?|.+[(\[][^\d#]+[)\]]"
+)
 _FEWEST_COUNTED = 5  # Fewer rows may count up by chance.
 COUNTER = "a row counter"
 _SAVED_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__|index|level_0")
@@ -38,7 +44,8 @@ def why_unusable(name: str, series: pd.Series, step: int) -> str | None:
     if series.dtype.kind in "iu" and not series.hasnans:
         if _SAVED_INDEX.fullmatch(name) and series.is_unique:
             return "a saved row index"
-        if not name.isdecimal() and _counts_rows(series.to_numpy(), step):
+        is_measure = name.isdecimal() or _MEASURE.fullmatch(name)
+        if not is_measure and _counts_rows(series.to_numpy(), step):
             return COUNTER
         if _RANK.fullmatch(name) and _ranks_rows(series.to_numpy()):
             return COUNTER

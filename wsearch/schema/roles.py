@@ -148,9 +148,9 @@ def _stored(
             columns[name], spellings[name] = inference.kept(table, name)
             continue
         if columns[name].dtype == original.dtype:
-            spellings[name] = Spelling(arrow_type=table.arrow_types.get(name))
+            spellings[name] = inference.arrow_spelling(table, name)
     typed = table.with_frame(_with_columns(table.frame, columns))
-    return typed, {name: each for name, each in spellings.items() if each != Spelling()}
+    return typed, {name: each for name, each in spellings.items() if each}
 
 
 def _feature_kinds(

@@ -24,6 +24,11 @@ def inferred(table: Table, column: str) -> pd.Series:
         return _numbers_unless_codes(table, column)
     if dates.share_of_dates(sample, date_format) > 0.5:
         return table.typed(column, "date")
+    if len(table) == 2 and starts_with_names(table, column):  # One record cannot outvote them.
+        if numbers.are_numbers(sample).any():
+            return _numbers_unless_codes(table, column)
+        if dates.are_dates(sample).any():
+            return table.typed(column, "date")
     return table.frame[column]
 
 
@@ -34,18 +39,18 @@ def starts_with_names(table: Table, column: str) -> bool:
     own = text.tidy(table.strings(column)[:1])
     if own.null_count or dates.are_dates(own).any():
         return False
-    measured = {column, *table.numeric_samples}
+    measured = table.samples if len(table) == 2 else {column, *table.numeric_samples}
     return not any(numbers.are_numbers(table.strings(each)[:1]).any() for each in measured)
 
 
-def kept(table: Table, column: str) -> tuple[pd.Series, Spelling]:
+def kept(table: Table, column: str) -> tuple[pd.Series, Spelling | None]:
     """A column that is only stored. It is typed if an export can then write it back as it is."""
     original = table.frame[column]
     if table.separator is None or original.dtype != "str":
-        return original, Spelling(arrow_type=table.arrow_types.get(column))
+        return original, arrow_spelling(table, column)
     strings = table.strings(column)
     if not len(sample := table.samples[column]):
-        return original, Spelling()
+        return original, None
     if spelled := spelled_numbers(strings):
         cells, spelling = spelled
         has_dots = cells.type == "float64" and not table.notation(column).dot_is_safe
@@ -55,8 +60,13 @@ def kept(table: Table, column: str) -> tuple[pd.Series, Spelling]:
         times = pd.to_datetime(original, format="ISO8601", errors="coerce", utc=True)
         for typed in (times.dt.tz_localize(None), times):
             if typed.astype("str").equals(original):
-                return typed, Spelling()
-    return original, Spelling()
+                return typed, None
+    return original, None
+
+
+def arrow_spelling(table: Table, column: str) -> Spelling | None:
+    arrow_type = table.arrow_types.get(column)
+    return Spelling(arrow_type=arrow_type) if arrow_type else None
 
 
 def markers_among_truths(table: Table, column: str) -> list[str]:

@@ -10,9 +10,9 @@ from wsearch.common.arrays import Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import fold
 from wsearch.index.index import Index
+from wsearch.index.notation import Notation
 from wsearch.table.values import distinct_labels, is_nested
 from wsearch.table.write import to_records
-from wsearch.web.page.notation import Notation
 
 _MOST_FOUND = 8
 _MOST_WORDS = 8

@@ -4,15 +4,17 @@ from typing import Any
 
 import pandas as pd
 
+from wsearch.answers.comparables import adjusted_features, comparables
 from wsearch.common.errors import InputError
 from wsearch.common.notices import collecting_notices
 from wsearch.table.values import jsonable
 from wsearch.table.write import to_records
 from wsearch.web.bodies import check_cells
-from wsearch.web.page.comparables import comparables
 from wsearch.web.page.problems import in_own_words, problems_of
 from wsearch.web.page.question import Question, filled, weight_of
 from wsearch.web.page.snippets import storing_command
+
+_MOST_COMPARABLES, _MOST_ADJUSTMENTS = 8, 4
 
 
 def neighbours(question: Question) -> dict[str, Any]:
@@ -84,8 +86,18 @@ def prediction(question: Question, *, with_interval: bool) -> dict[str, Any]:
     is_explained = answers and "_adjusted" in frame
     return {
         "answer": answers[0] if answers else {"_prediction": None},
-        "comparables": comparables(frame, question.index.id) if is_explained else None,
+        "comparables": _comparables(frame, question.index.id) if is_explained else None,
         "notices": [in_own_words(notice) for notice in notices],
+    }
+
+
+def _comparables(voters: pd.DataFrame, id: str) -> dict[str, Any]:
+    features = adjusted_features(voters, _MOST_ADJUSTMENTS)
+    grid = comparables(voters, id, features, n_lines=_MOST_COMPARABLES, total="all")
+    lines = zip(grid.labels, grid.amounts.tolist(), grid.influences.tolist(), strict=True)
+    return {
+        "features": features,
+        "lines": [{"label": a, "amounts": b, "influence": c} for a, b, c in lines],
     }
 
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from wsearch.common.keywords import Keyword, keywords_of
+from wsearch.common.keywords import Keyword, flags_of, keywords_of
 from wsearch.query.options import QueryOptions
 from wsearch.query.predict_options import PredictOptions
 from wsearch.schema.options import BuildOptions
@@ -59,7 +59,7 @@ def _flags(options: Mapping[str, Any]) -> list[str]:
     words = []
     for name, value in options.items():
         keyword = _KEYWORDS[name]
-        flag = min(keyword.flags, key=len, default=f"--{name.replace('_', '-')}")
+        flag = min(flags_of(name, keyword), key=len)
         if isinstance(value, bool):
             words.append(flag)
         else:

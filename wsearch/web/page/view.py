@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from wsearch.index.notation import Notation
 from wsearch.table.values import is_nested, json_cells
-from wsearch.web.page.notation import Notation
 from wsearch.web.page.records import Records
 from wsearch.web.served import Snapshot
 

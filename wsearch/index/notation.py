@@ -16,7 +16,7 @@ from wsearch.table.values import cell_text
 
 
 class Notation:
-    """The only part of the server that sees the schema, as `Index` does not offer its reader."""
+    """Reads and writes single values as the index does, for a front end that edits them."""
 
     def __init__(self, index: Index) -> None:
         self._rows = index._rows

@@ -1,0 +1,63 @@
+"""Tables that look like something they are not."""
+
+import io
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import wsearch
+
+
+@pytest.mark.parametrize("stored", ["3", "3.5", "3.50"])
+@pytest.mark.parametrize("added", ["2.50", "2.0", "2", "2.5", "NA"])
+def test_added_numbers_are_exported_as_written(build, tmp_path, stored, added):
+    build(f"id,x,fee\n1,1,{stored}\n2,5,{stored}\n", features="x").save(tmp_path / "ix")
+    (tmp_path / "more.csv").write_text(f"id,x,fee\n3,7,{added}\n")
+    index = wsearch.load(tmp_path / "ix")
+    index.add(tmp_path / "more.csv")
+    index.export(out := io.BytesIO())
+    assert out.getvalue().decode().split()[1:] == [f"1,1,{stored}", f"2,5,{stored}", f"3,7,{added}"]
+    assert len(index.query({"x": 1}, where="fee>=3")) == 2
+
+
+def test_a_frames_fractions_stay_numbers_when_a_file_is_added(tmp_path):
+    index = wsearch.build(pd.DataFrame({"x": [1, 5], "fee": [1.5, 2.0]}), features="x")
+    (tmp_path / "more.csv").write_text("x,fee\n7,2.50\n")
+    index.add(tmp_path / "more.csv")
+    assert index.records["fee"].tolist() == [1.5, 2.0, 2.5]
+
+
+@pytest.mark.parametrize("record", ["Ann,35,170", "Ann,2021-03-14,tall"])
+def test_a_second_header_above_one_record_is_refused(build, record):
+    with pytest.raises(wsearch.InputError, match="second header row"):
+        build(f"name,age,height\nName,Alter,Groesse\n{record}\n")
+
+
+def test_two_records_may_mix_words_and_numbers(build):
+    assert len(build("size,price\nXL,20\n42,25\n")) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "is_compared"),
+    [("day", True), ("Age_years", True), ("load (kN)", True), ("n", False), ("page", False)],
+)
+def test_a_quantity_that_counts_up_is_no_row_counter(name, is_compared):
+    index = wsearch.build(pd.DataFrame({name: range(1, 7), "x": [3, 1, 4, 1, 5, 9]}))
+    assert (name in index.features) == is_compared
+
+
+@pytest.mark.parametrize(
+    ("months", "cell"),
+    [(0, pd.Timedelta(days=2, seconds=3)), (1, {"months": 1, "days": 2, "nanoseconds": 3 * 10**9})],
+)
+def test_intervals_print_and_export(tmp_path, months, cell):
+    cells = [(9, 9, 9), (months, 2, 3 * 10**9), None, (0, -1, 0)]
+    waits = pa.array(cells, pa.month_day_nano_interval())[1:]
+    index = wsearch.build(pa.table({"x": [1, 5, 9], "wait": waits}))
+    found = index.query({"x": 1})
+    assert "days" in str(found[["wait"]])
+    assert found["wait"][0] == cell
+    assert found["wait"].isna().tolist() == [False, True, False]
+    index.export(tmp_path / "out.parquet")
+    assert wsearch.build(tmp_path / "out.parquet").records["wait"][0] == cell
