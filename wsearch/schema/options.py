@@ -24,7 +24,8 @@ class Comparing(TypedDict, total=False):
         Mapping[Any, str] | None,
         Keyword(
             "pairs",
-            "Column kinds, such as category, log, ordinal:a,b,c, cyclic:24 or geo:lat,lon.",
+            "Column kinds, such as category, log, ordinal:a,b,c, cyclic:24, geo:lat,lon, tags, text "
+            "or vector.",
             "NAME=KIND",
             ("--kind",),
         ),
