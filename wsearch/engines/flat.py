@@ -7,17 +7,19 @@ from typing import Any, NamedTuple
 import faiss
 import numpy as np
 
-from wsearch.common.arrays import Floats, Ints
+from wsearch.common.arrays import Floats, Floats32, Ints
 from wsearch.engines import embedding
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.ranking import expansion_error, rank, rounding_slack, widen
 from wsearch.engines.threads import run_in_chunks
-from wsearch.engines.timing import flat_query_seconds
+from wsearch.engines.timing import flat_build_seconds, flat_query_seconds
 
 _MOST_LEVELS = 32  # One-hot axes for one code axis. A batch with more is searched in pieces.
 _MOST_CANDIDATES = 1 << 22
 _RANKED_CELLS = 1 << 17  # At once, so that they stay in the cache
 _LONGEST_BLAS_SECONDS = 5  # Ctrl-C waits for a call to FAISS.
+_MOST_PASSING = 8  # Queries that are answered in passing, with no index kept
+_SPARE_PASSING = 32  # Candidates beyond k for those, as a tie would cost another pass
 # A selector makes FAISS subtract first, which is slower than its product but rounds far less.
 _EVERY_ROW = faiss.IDSelectorAll()
 _DIRECT = faiss.SearchParameters(sel=_EVERY_ROW)
@@ -35,19 +37,68 @@ def one_openmp_thread() -> Iterator[None]:
             faiss.omp_set_num_threads(before)
 
 
-class _Built(NamedTuple):
-    weights: Floats
+class _Proposed(NamedTuple):
+    """Each query's candidates, in rising order of their float32 D^2."""
+
+    sq_distances: Floats32
+    positions: Ints
+    extent: float  # The largest absolute coordinate of any row
+
+
+class _Whole:
+    """One index over all the rows."""
+
+    def __init__(self, scaled: embedding.Embedding) -> None:
+        self.embedding = scaled
+        self._index, self._extent = flat_index(scaled)
+
+    def propose(self, vectors: Floats32, n_candidates: int, form: Any) -> _Proposed:
+        sq_distances, positions = self._index.search(vectors, n_candidates, params=form)
+        return _Proposed(sq_distances, positions, self._extent)
+
+
+class _InPassing(NamedTuple):
+    """Scales and searches a block of rows at a time, in the cache, and keeps nothing."""
+
     embedding: embedding.Embedding
-    index: Any
-    extent: float
+    threads: int
+
+    def propose(self, vectors: Floats32, n_candidates: int, form: Any) -> _Proposed:
+        points = self.embedding.points
+        blocks, parts = list(points.blocks()), []
+
+        def work(some: slice) -> None:
+            index = faiss.IndexFlatL2(self.embedding.width)
+            with one_openmp_thread():
+                for block in blocks[some]:
+                    rows = self.embedding.float32(points.rows(block))
+                    index.reset()  # It keeps its memory.
+                    index.add(rows)
+                    sq, places = index.search(vectors, min(n_candidates, len(rows)), params=form)
+                    parts.append(_Proposed(sq, places + block.start, _extent(rows)))
+
+        each = flat_build_seconds(points) / len(blocks)
+        run_in_chunks(work, len(blocks), seconds_each=each, threads=self.threads)
+        sq_distances = np.hstack([part.sq_distances for part in parts])
+        best = np.argsort(sq_distances, axis=1)[:, :n_candidates]
+        return _Proposed(
+            np.take_along_axis(sq_distances, best, axis=1),
+            np.take_along_axis(np.hstack([part.positions for part in parts]), best, axis=1),
+            max(part.extent for part in parts),
+        )
 
 
 class Flat:
-    """Weights are baked into the vectors, so each new weight vector costs one pass to rescale."""
+    """Weights are baked into the vectors, so each new weight vector costs one pass to rescale.
+
+    A few queries with new weights are answered during that pass. If the same weights come again,
+    the scaled vectors are kept.
+    """
 
     def __init__(self, points: Points) -> None:
         self.points = points
-        self._last: _Built | None = None
+        self._last_weights = np.full(points.n_axes, np.nan)
+        self._kept: tuple[Floats, _Whole] | None = None  # With its weights
 
     def search(self, batch: Batch, k: int, threads: int) -> Neighbours:
         found = Neighbours.allocate(batch.size, k)
@@ -57,7 +108,7 @@ class Flat:
         return found
 
     def is_ready_for(self, batch: Batch) -> bool:
-        return self._last is not None and bool((batch.weights == self._last.weights).all())
+        return self._kept is not None and bool((batch.weights == self._kept[0]).all())
 
     def _levels(self, batch: Batch) -> list[Floats]:
         return [np.unique(codes) for codes in batch.queries.T[self.points.axes.n_numbers :]]
@@ -67,23 +118,29 @@ class Flat:
         step = batch.size if few else _MOST_LEVELS
         return [slice(start, start + step) for start in range(0, batch.size, step)]
 
-    def _build(self, batch: Batch) -> _Built:
-        weights, levels, last = batch.weights[0], self._levels(batch), self._last
-        if last and np.array_equal(weights, last.weights):
-            pairs = zip(levels, last.embedding.levels, strict=True)
+    def _scaled_for(self, batch: Batch, threads: int) -> _Whole | _InPassing:
+        weights, levels, kept = batch.weights[0], self._levels(batch), self._kept
+        if kept and np.array_equal(weights, kept[0]):
+            pairs = zip(levels, kept[1].embedding.levels, strict=True)
             if all(np.isin(needed, held).all() for needed, held in pairs):
-                return last
+                return kept[1]
         scaled = embedding.for_search(self.points, weights, levels)
-        index, extent = flat_index(scaled)
-        self._last = built = _Built(weights.copy(), scaled, index, extent)
-        return built
+        are_new, self._last_weights = (weights != self._last_weights).any(), weights.copy()
+        if are_new and batch.size <= _MOST_PASSING and len(list(self.points.blocks())) > 1:
+            return _InPassing(scaled, threads)
+        self._kept = kept = weights.copy(), _Whole(scaled)
+        return kept[1]
 
     def _search_shared(self, batch: Batch, k: int, threads: int) -> Neighbours:
-        built, found = self._build(batch), Neighbours.allocate(batch.size, k)
+        scaled, found = self._scaled_for(batch, threads), Neighbours.allocate(batch.size, k)
+        if isinstance(scaled, _InPassing):
+            everyone = np.arange(batch.size)
+            self._settle(scaled, batch, everyone, k + _SPARE_PASSING, found, is_direct=True)
+            return found
 
         each = flat_query_seconds(self.points, k)
         # FAISS multiplies matrices, which is much faster, only for enough queries at once.
-        enough = faiss.cvar.distance_compute_blas_threshold // built.embedding.width + 1
+        enough = faiss.cvar.distance_compute_blas_threshold // scaled.embedding.width + 1
         is_worth_it = enough <= batch.size and enough * each < _LONGEST_BLAS_SECONDS
         n_pieces = batch.size // enough if is_worth_it else batch.size
 
@@ -92,14 +149,14 @@ class Flat:
                 *(end * batch.size // n_pieces for end in (pieces.start, pieces.stop))
             )
             with one_openmp_thread():
-                self._settle(built, batch, which, k + 3, found, is_direct=False)
+                self._settle(scaled, batch, which, k + 3, found, is_direct=False)
 
         run_in_chunks(work, n_pieces, seconds_each=each * batch.size / n_pieces, threads=threads)
         return found
 
     def _settle(
         self,
-        built: _Built,
+        scaled: _Whole | _InPassing,
         batch: Batch,
         which: Ints,
         n_candidates: int,
@@ -109,13 +166,13 @@ class Flat:
     ) -> None:
         """Rank FAISS's candidates, and ask for more wherever a row left out could still win."""
         k, n_candidates = found.distances.shape[1], min(n_candidates, len(self.points))
-        width, form = built.embedding.width, _DIRECT if is_direct else None
+        width, form = scaled.embedding.width, _DIRECT if is_direct else None
         for some in np.array_split(which, len(which) * n_candidates // _MOST_CANDIDATES + 1):
-            vectors = built.embedding.float32(batch.queries[some])
-            sq_distances, candidates = built.index.search(vectors, n_candidates, params=form)
+            vectors = scaled.embedding.float32(batch.queries[some])
+            sq_distances, candidates, extent = scaled.propose(vectors, n_candidates, form)
             kth, last = sq_distances[:, [k - 1, -1]].T.astype(np.float64)
             sq_norms = np.einsum("qa,qa->q", vectors, vectors, dtype=np.float64)
-            slack = rounding_slack(sq_norms, np.maximum(np.sqrt(sq_norms), built.extent))
+            slack = rounding_slack(sq_norms, np.maximum(np.sqrt(sq_norms), extent))
             error = 0 if is_direct else expansion_error(sq_norms, last, width)
             done = (last - error > widen(kth + error, slack, width)) | (
                 n_candidates == len(self.points)
@@ -126,7 +183,7 @@ class Flat:
                     some[rows], rank(self.points, batch.take(some[rows]), candidates[rows], k)
                 )
             if not done.all():
-                self._settle(built, batch, some[~done], 4 * n_candidates, found, is_direct=True)
+                self._settle(scaled, batch, some[~done], 4 * n_candidates, found, is_direct=True)
 
 
 def flat_index(scaled: embedding.Embedding) -> tuple[Any, float]:
@@ -134,4 +191,8 @@ def flat_index(scaled: embedding.Embedding) -> tuple[Any, float]:
     vectors = scaled.rows()
     index = faiss.IndexFlatL2(scaled.width)
     index.add(vectors)
-    return index, float(max(vectors.max(), -vectors.min()))
+    return index, _extent(vectors)
+
+
+def _extent(vectors: Floats32) -> float:
+    return float(max(vectors.max(), -vectors.min()))
