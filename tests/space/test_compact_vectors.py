@@ -13,7 +13,7 @@ import wsearch
 from tests import reference
 from tests.conftest import EXACT_ENGINES
 from wsearch.engines.points import Points
-from wsearch.space import wide_kinds
+from wsearch.space import encoding, wide_kinds
 from wsearch.space.moments import measure
 
 WIDTH = 7
@@ -84,3 +84,25 @@ def test_moments_do_not_depend_on_the_blocks(monkeypatch):
     monkeypatch.setattr(wide_kinds, "_MEASURED_CELLS", 3 * WIDTH)
     each_part = lambda function: [function(rows.table)]  # noqa: E731
     np.testing.assert_equal(kind.moments(each_part), measure(kind.coordinates, each_part))
+
+
+def test_the_engines_share_the_records_own_numbers_after_adding_and_loading(tmp_path):
+    index = wsearch.build(table(30))
+    index.save(tmp_path / "ix")
+    index.add(table(5, 1))
+    index.save(tmp_path / "ix")
+    for each in (index, wsearch.load(tmp_path / "ix")):
+        own = np.asarray(pa.array(each.records["v"]).flatten())
+        assert np.shares_memory(each._rows.points.vectors.numbers, own)
+
+
+def test_two_threads_encode_what_one_does(monkeypatch):
+    rows = wsearch.build(table(50, 0, 0.1))._rows
+    alone = rows.schema.space.encode(rows.table)
+    for name, size in {
+        "_WORTH_THREADS_CELLS": 0,
+        "_BLOCK_CELLS": 0,
+        "_FEWEST_BLOCK_ROWS": 7,
+    }.items():
+        monkeypatch.setattr(encoding, name, size)
+    np.testing.assert_equal(rows.schema.space.encode(rows.table), alone)

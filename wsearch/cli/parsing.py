@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from wsearch.common.errors import InputError
-from wsearch.common.names import Names, quoted
+from wsearch.common.names import quoted
 
 
 def split_names(texts: list[str]) -> list[str]:
@@ -18,25 +18,6 @@ def parse_k(text: str) -> int | None:
         return None if text.lower() == "all" else int(text)
     except ValueError:
         raise InputError(f"-k takes a whole number, or all, not {quoted(text)}.") from None
-
-
-def parse_likes(texts: list[str], columns: list[str]) -> list[str | dict[str, str]]:
-    """Ids, and `name=value` pairs that pick a row together. A name given again starts another."""
-    rows: list[str | dict[str, str]] = []
-    names, pieces = Names(columns), []
-    for text in texts:
-        parts = text.split(",")
-        is_several = all("=" in part and names.get(part.partition("=")[0]) for part in parts)
-        pieces += parts if is_several else [text]
-    for text in pieces:
-        name, equals, value = text.partition("=")
-        if not (equals and (column := names.get(name))):
-            rows.append(text)
-        elif rows and isinstance(rows[-1], dict) and column not in rows[-1]:
-            rows[-1][column] = value
-        else:
-            rows.append({column: value})
-    return rows
 
 
 def parse_pairs(texts: list[str] | None, what: str) -> dict[str, Any]:

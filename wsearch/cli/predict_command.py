@@ -4,6 +4,7 @@ from typing import Annotated, cast
 
 from typer import Option
 
+from wsearch.cli.likes import parse_likes
 from wsearch.cli.options import (
     FormatChoice,
     IndexOrTable,
@@ -13,7 +14,7 @@ from wsearch.cli.options import (
     Values,
     Verbose,
 )
-from wsearch.cli.parsing import parse_likes, parse_pairs
+from wsearch.cli.parsing import parse_pairs
 from wsearch.cli.sources import check_not_an_input, is_table, opened
 from wsearch.cli.stderr import batch_progress
 from wsearch.common.errors import InputError
@@ -44,8 +45,6 @@ def predict(
     wsearch predict indexes/people --like 1042 --explain
     wsearch predict indexes/people --input new.csv --output scored.csv
     """
-    from wsearch.cli import prediction_table, stdout
-
     asked = parse_pairs(values, "the query")
     if sum(map(bool, (asked, like, input))) != 1:
         raise InputError("Give one query: values like age=35, or --like ID, or --input FILE.")
@@ -57,8 +56,10 @@ def predict(
         opened(source, roles, options, asked, scheduler, verbose) as index,
         batch_progress(input, output) as progress,
     ):
+        from wsearch.cli import prediction_table, stdout
+
         if like:
-            parts = [index.predict(like=parse_likes(like, index.columns), **options)]
+            parts = [index.predict(like=parse_likes(like, index), **options)]
         elif asked:
             parts = [index.predict(asked, **options)]
         else:

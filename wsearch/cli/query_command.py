@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from wsearch.cli.likes import parse_likes
 from wsearch.cli.options import (
     FormatChoice,
     IndexOrTable,
@@ -13,7 +14,7 @@ from wsearch.cli.options import (
     Values,
     Verbose,
 )
-from wsearch.cli.parsing import parse_k, parse_likes, parse_pairs
+from wsearch.cli.parsing import parse_k, parse_pairs
 from wsearch.cli.sources import check_not_an_input, opened
 from wsearch.cli.stderr import batch_progress
 from wsearch.common.errors import InputError
@@ -45,9 +46,6 @@ def query(
     wsearch query indexes/people --like 1042 --within age=2 --within weight=10%
     wsearch query indexes/people --input new.csv --output similar.csv
     """
-    from wsearch.cli import stdout, terminal
-    from wsearch.table.write import to_records
-
     asked = parse_pairs(values, "the query")
     if sum(map(bool, (asked, like, input))) != 1:
         raise InputError("Give one query: values like age=35, or --like ID, or --input FILE.")
@@ -61,11 +59,14 @@ def query(
         opened(source, roles, options, asked, scheduler, verbose) as index,
         batch_progress(input, output) as progress,
     ):
+        from wsearch.cli import stdout, terminal
+        from wsearch.table.write import to_records
+
         if like:
-            rows = parse_likes(like, index.columns)
+            rows = parse_likes(like, index)
             parts = [index.like(rows, k, **options)]
             if len(rows) == 1:
-                own = to_records(index.records.iloc[index._rows.positions_of(rows)])[0]
+                own = to_records(index.get(rows))[0]
                 asked = {name: _without_point_zero(value) for name, value in own.items()}
         elif asked:
             parts = [index.query(asked, k, **options)]

@@ -7,29 +7,35 @@ from pathlib import Path
 from typing import Any
 
 import wsearch
-from wsearch.cli.keywords import flags_of
 from wsearch.cli.stderr import say
 from wsearch.common.errors import InputError, require_extra
-from wsearch.common.keywords import keywords_of
+from wsearch.common.keywords import flags_of, keywords_of
 from wsearch.schema.options import Roles, for_one_query
+from wsearch.storage import manifest
 from wsearch.table.options import reading_in
 
 
 def is_table(source: str) -> bool:
+    path = Path(source).expanduser()
+    if not path.is_dir():
+        return source == "-" or path.exists()
+    if (path / manifest.NAME).exists():
+        return False
     from wsearch.table.readers.parquet import is_parquet
 
-    path = Path(source).expanduser()
-    if path.is_dir():
-        return is_parquet(path)
-    return source == "-" or path.exists()
+    return is_parquet(path)
+
+
+def _needs_one_reader(source: str | Path) -> bool:
+    from wsearch.table.readers.parquet import is_parquet
+
+    return is_table(str(source)) and not is_parquet(Path(source).expanduser())
 
 
 @contextmanager
 def cluster(scheduler: str | None, source: str | Path) -> Iterator[Any]:
     """A Dask client, or None if no scheduler is named or a local one could only do harm."""
-    from wsearch.table.readers.parquet import is_parquet
-
-    if scheduler == "local" and is_table(str(source)) and not is_parquet(Path(source).expanduser()):
+    if scheduler == "local" and _needs_one_reader(source):
         say(f"No cluster is started: only one process can read {source}, and it uses all cores.")
         scheduler = None
     if scheduler is None:
@@ -74,7 +80,22 @@ def open_source(
     for name in roles:
         flag = flags_of(name, keywords_of(Roles)[name])[0]
         raise InputError(f"{flag} applies to a table file. An index keeps what it was built with.")
-    return library.load(source, **on_cluster)
+    return library.load(source, **on_cluster) if client else _load(source)
+
+
+def _load(source: str) -> Any:
+    """As `wsearch.load`, but another thread reads the files while this one imports pandas."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from wsearch.storage.folder import Folder
+
+    folder = Folder(source)
+    with ThreadPoolExecutor(1) as pool:
+        fetching = pool.submit(folder.fetch)
+        from wsearch.index.index import Index
+        from wsearch.rows.building import loaded_rows
+
+    return Index(*loaded_rows(folder, fetching.result()))
 
 
 def check_not_an_input(output: Path | None, *inputs: str | Path | None) -> None:

@@ -1,9 +1,11 @@
 """Stored rows from a user's table, or from a saved folder."""
 
+import contextlib
 import functools
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
 
 from wsearch.common.notices import notice_logger
 from wsearch.rows.local import LocalRows
@@ -14,12 +16,13 @@ from wsearch.schema.roles import assign_roles
 from wsearch.schema.schema import Schema
 from wsearch.schema.summary import report_choices
 from wsearch.table.options import ReadOptions
+from wsearch.table.parsing import lists
 from wsearch.table.read import Source, is_path, read_table
 from wsearch.table.readers.frames import detached
 from wsearch.table.table import Table
 
 if TYPE_CHECKING:
-    from wsearch.storage.folder import Folder, Saved
+    from wsearch.storage.folder import Fetched, Folder, Saved
 
 logger = notice_logger(__name__)
 
@@ -48,16 +51,34 @@ def built_rows(table: Source, options: BuildOptions) -> LocalRows:
     return rows
 
 
-def loaded_rows(folder: "Folder") -> "tuple[LocalRows, Saved]":
-    state, parts = folder.read()
-    records = Table(pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0])
+def loaded_rows(folder: "Folder", fetched: "Fetched | None" = None) -> "tuple[LocalRows, Saved]":
+    state, contents = fetched or folder.fetch()
+    parts = folder.read_segments(state.segments, contents)
+    records = Table(_unchunked(pd.concat(parts, ignore_index=True)) if parts[1:] else parts[0])
     schema = _fit(Definition.from_json(state.definition), records, state.definition)
     return LocalRows(schema, records), folder.saved(state)
 
 
 def fitted_rows(definition: Definition, table: Table) -> LocalRows:
     """Fit on `table`, whose errors name the user's lines, and store its rows renumbered."""
+    table = table.with_frame(_unchunked(table.frame))
     return LocalRows(_fit(definition, table), Table(table.frame.reset_index(drop=True)))
+
+
+def _unchunked(frame: pd.DataFrame) -> pd.DataFrame:
+    """With its vectors in one buffer, which the engines can then share.
+
+    Text is joined too, or it would keep alive the files that also hold the vectors' old copy.
+    """
+    if not any(lists.holds_numbers(getattr(each, "pyarrow_dtype", None)) for each in frame.dtypes):
+        return frame
+    frame = frame.copy(deep=False)
+    for name, column in frame.items():
+        if isinstance(column.array, pd.arrays.ArrowExtensionArray):
+            with contextlib.suppress(pa.ArrowInvalid):  # Too long for 32-bit offsets
+                if isinstance(cells := pa.array(column), pa.ChunkedArray):
+                    frame[name] = pd.array(cells.combine_chunks(), column.dtype)
+    return frame
 
 
 def _fit(definition: Definition, table: Table, saved: dict[str, Any] | None = None) -> Schema:

@@ -16,7 +16,9 @@ from wsearch.space.wide_kinds import Vector
 if TYPE_CHECKING:
     from wsearch.space.space import Space
 
-_BLOCK_ROWS = 4096
+_BLOCK_CELLS = 1 << 16
+_FEWEST_BLOCK_ROWS = 4096
+_WORTH_THREADS_CELLS = 1 << 22
 
 
 class Encoded(NamedTuple):
@@ -95,10 +97,21 @@ def _as_float32(numbers: NDArray[Any]) -> Floats32 | None:
 
 def _side_by_side(columns: list[Floats], n_rows: int) -> Floats:
     values = np.empty((n_rows, len(columns)))
-    for start in range(0, n_rows, _BLOCK_ROWS):  # Block by block, to write in the cache
-        rows = slice(start, start + _BLOCK_ROWS)
-        for axis, column in enumerate(columns):
-            values[rows, axis] = column[rows]
+    step = max(_BLOCK_CELLS // max(len(columns), 1), _FEWEST_BLOCK_ROWS)
+
+    def fill(starts: range) -> None:  # Block by block, to write in the cache
+        for rows in (slice(start, start + step) for start in starts):
+            for axis, column in enumerate(columns):
+                values[rows, axis] = column[rows]
+
+    starts = range(0, n_rows, step)
+    if values.size < _WORTH_THREADS_CELLS:
+        fill(starts)
+        return values
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(2) as pool:  # Most of the time goes on touching fresh memory.
+        list(pool.map(fill, (starts[: len(starts) // 2], starts[len(starts) // 2 :])))
     return values
 
 

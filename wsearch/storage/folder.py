@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wsearch.common.errors import StorageError
 from wsearch.common.files import replacing, reporting, sync_folder
 from wsearch.common.names import option
 from wsearch.storage import manifest, segments
 from wsearch.storage.manifest import Manifest, Segment, damaged
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
 
 _LOCK = ".wsearch.lock"
 _TEMPORARY = re.compile(
@@ -38,6 +40,13 @@ class Saved:
         return Saved(self.path, self.revision, ())
 
 
+class Fetched(NamedTuple):
+    """One whole state of a folder, checked and not yet parsed."""
+
+    state: Manifest
+    contents: "list[pa.Buffer]"  # One for each segment
+
+
 class Folder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
@@ -59,24 +68,31 @@ class Folder:
     def saved(self, state: Manifest) -> Saved:
         return Saved(self.path.resolve(), state.revision, state.segments)
 
-    def read(self) -> tuple[Manifest, list[pd.DataFrame]]:
-        """One whole state. Readers take no lock, so a read-only folder is fine."""
+    def fetch(self) -> Fetched:
+        """Readers take no lock, so a read-only folder is fine."""
         while True:
             state = self.manifest()
             try:
-                return state, self.read_segments(state.segments)
+                return Fetched(state, self._contents(state.segments))
             except StorageError:
                 if self.manifest().revision == state.revision:
                     raise  # Otherwise a writer cleared the old files just now.
 
-    def read_segments(self, wanted: Sequence[Segment]) -> list[pd.DataFrame]:
+    def read_segments(
+        self, wanted: Sequence[Segment], contents: "list[pa.Buffer] | None" = None
+    ) -> "list[pd.DataFrame]":
+        """From their `contents`, if those have been fetched."""
+        paths = [str(self.path / segment.file) for segment in wanted]
+        return list(map(segments.parse_segment, contents or self._contents(wanted), paths))
+
+    def _contents(self, wanted: Sequence[Segment]) -> "list[pa.Buffer]":
         paths = [self.path / segment.file for segment in wanted]
         with reporting(f"read {self.path}"), ExitStack() as stack:
             for path in paths:
                 if path.is_symlink() or not path.is_file():
                     raise damaged(path, "it is a link" if path.is_symlink() else "it is missing")
             files = [stack.enter_context(path.open("rb")) for path in paths]
-            return list(map(segments.read_segment, wanted, map(str, paths), files))
+            return list(map(segments.fetch_segment, wanted, map(str, paths), files))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -147,7 +163,7 @@ class Folder:
                     self._clear_leftovers()
         return self.saved(state)
 
-    def write_segment(self, records: pd.DataFrame) -> Segment:
+    def write_segment(self, records: "pd.DataFrame") -> Segment:
         name = segments.new_name()
         with replacing(self.path / name) as file:
             return segments.write_segment(records, name, file)

@@ -1,15 +1,20 @@
-"""Records as Arrow files, checked before any parser sees a byte of them."""
+"""Records as Arrow files, checked before any parser sees a byte of them.
+
+pandas is imported only to parse, so that a command can read the files while it imports that.
+"""
 
 import json
 import secrets
 from collections.abc import Callable
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
-import pandas as pd
 import pyarrow as pa
 import xxhash
 
 from wsearch.storage.manifest import Segment, damaged
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def new_name() -> str:
@@ -30,7 +35,7 @@ class _Checksummed:
         return self._write(data)
 
 
-def write_segment(records: pd.DataFrame, name: str, file: IO[bytes]) -> Segment:
+def write_segment(records: "pd.DataFrame", name: str, file: IO[bytes]) -> Segment:
     table = pa.Table.from_pandas(records, preserve_index=False, nthreads=1).combine_chunks()
     sink = _Checksummed(file.write)
     with pa.ipc.new_file(sink, table.schema) as writer:
@@ -38,7 +43,7 @@ def write_segment(records: pd.DataFrame, name: str, file: IO[bytes]) -> Segment:
     return Segment(name, len(records), sink.size, sink.hash.hexdigest())
 
 
-def read_segment(segment: Segment, path: str, file: IO[bytes]) -> pd.DataFrame:
+def fetch_segment(segment: Segment, path: str, file: IO[bytes]) -> pa.Buffer:
     """Read into memory, not mapped, so that nothing done to the file later can crash a search."""
     if (size := file.seek(0, 2)) != segment.size:
         raise damaged(path, f"it has {size:,} bytes, not {segment.size:,}")
@@ -47,6 +52,10 @@ def read_segment(segment: Segment, path: str, file: IO[bytes]) -> pd.DataFrame:
     file.readinto(memoryview(content).cast("B"))  # type: ignore[attr-defined]
     if xxhash.xxh3_128_hexdigest(content) != segment.checksum:
         raise damaged(path, "its checksum does not match")
+    return content
+
+
+def parse_segment(content: pa.Buffer, path: str) -> "pd.DataFrame":
     try:
         table = pa.ipc.open_file(content).read_all()
         table.validate(full=True)
@@ -55,8 +64,10 @@ def read_segment(segment: Segment, path: str, file: IO[bytes]) -> pd.DataFrame:
     return _as_frame(table)
 
 
-def _as_frame(table: pa.Table) -> pd.DataFrame:
+def _as_frame(table: pa.Table) -> "pd.DataFrame":
     """pandas cannot read back its own note that a column had a nested type, so we act on it."""
+    import pandas as pd
+
     noted = table.schema.pandas_metadata
     as_arrow = [
         column["name"]
