@@ -10,10 +10,12 @@ from pathlib import Path
 NAMES = [
     "cold",
     "search",
+    "real",
     "shapes",
     "features",
     "rules",
     "kinds",
+    "tags",
     "library",
     "commands",
     "planner",
@@ -28,7 +30,7 @@ NAMES = [
 ]
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - {*NAMES, "chart"}:
+    if unknown := set(sys.argv[1:]) - {*NAMES, "chart", "real_tuning"}:
         sys.exit(f"Unknown benchmark {unknown.pop()!r}. Choose from: {' '.join(NAMES)}")
     logging.disable(logging.WARNING)
     for name in sys.argv[1:] or NAMES:

@@ -192,11 +192,6 @@ def test_a_bad_vector_is_refused_by_its_line(tmp_path, cell, problem):
         wsearch.build(path, kinds={"v": "vector"})
 
 
-def test_too_many_tags_are_refused():
-    with pytest.raises(wsearch.InputError, match="Tags in 't': 601 is over the limit"):
-        wsearch.build(pd.DataFrame({"t": [f"a|{n}" for n in range(600)]}), kinds={"t": "tags"})
-
-
 def test_build_suggests_a_kind(caplog):
     rows = films(60, blanks=0)
     wsearch.build(

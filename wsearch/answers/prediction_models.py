@@ -187,5 +187,5 @@ def source_of(schema: Schema, place: int) -> Source:
         return Source(place, axes, list(feature.levels))
     axes = axes[: len(feature.moments.means)]  # Less the one that marks blanks
     if isinstance(feature.kind, Tags):  # The last axis is for tags that no row has.
-        return Source(place, axes, tags=(*feature.kind.tags, ""))
+        return Source(place, axes, tags=(*feature.kind.tags, ""), packing=feature.kind.packing)
     return Source(place, axes)

@@ -5,7 +5,6 @@ from wsearch.common.errors import InputError
 COLUMNS = 4096
 ROWS = 2_000_000_000  # Positions are 32-bit inside the engines.
 LEVELS = 16_000_000  # Float32 holds every whole number up to 2^24.
-TAGS = 512  # Distinct ones in a feature; each takes an axis.
 VECTOR = 4096  # Numbers in one cell
 LABELS = 2000  # Of a category target; each gets a column of probabilities.
 TUNED_FEATURES = 300  # A local plane costs their number cubed.

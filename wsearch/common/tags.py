@@ -3,18 +3,50 @@
 import json
 import re
 from collections.abc import Collection
+from typing import NamedTuple
 
+import numpy as np
+
+from wsearch.common.arrays import Bools, Ints, distinct_pairs
 from wsearch.common.names import fold
 
-_USUAL_MARKS = re.compile("[|,;]")
+USUAL_MARKS = "|,;"
+_ANY_MARK = re.compile(f"[{USUAL_MARKS}]")
 _ITEM = re.compile(r"""\s*(?:'([^']*)'(?!\w)|"([^"]*)"|([^,]+))""")  # As Python and SQL write them
+
+
+class TagLists(NamedTuple):
+    """A column's cells, with each tag of a cell listed once."""
+
+    sizes: Ints  # Of each cell, or -1 where it is blank
+    owners: Ints  # The row of each listed tag, in order
+    places: Ints  # Each one's place in `tags`
+    tags: dict[str, str]  # Folded, to a spelling
+
+    @classmethod
+    def of(cls, is_blank: Bools, owners: Ints, items: Ints, spellings: list[str]) -> "TagLists":
+        """From each item's row, and its place among the spellings. Empty items do not count."""
+        folded = [fold(spelling) for spelling in spellings]
+        tags = dict(sorted(zip(folded, map(str.strip, spellings), strict=True)))
+        tags.pop("", None)
+        place_of = {tag: place for place, tag in enumerate(tags)}
+        places = np.array([place_of.get(tag, -1) for tag in folded], np.int64)
+        owners, places = distinct_pairs(owners, places[items])
+        sizes = np.bincount(owners, minlength=len(is_blank))
+        return cls(np.where(is_blank, -1, sizes), owners, places, tags)
+
+    @classmethod
+    def of_one(cls, cell: str, mark: str) -> "TagLists":
+        tags = tags_in(cell, mark)
+        sizes = np.array([len(tags) if cell.strip() else -1])
+        return cls(sizes, np.zeros(len(tags), np.int64), np.arange(len(tags)), tags)
 
 
 def tags_in(cell: str, mark: str = "") -> dict[str, str]:
     """Each tag, folded, with its spelling. With no `mark`, any of the usual ones parts tags."""
     cell = cell.strip()
     if cell[:1] + cell[-1:] not in ("[]", "{}"):
-        items = cell.split(mark) if mark else _USUAL_MARKS.split(cell)
+        items = cell.split(mark) if mark else _ANY_MARK.split(cell)
     else:
         try:
             items = [str(each) for each in json.loads(cell) if each is not None]

@@ -54,7 +54,7 @@ def build(
     """
     parts = read_partitions(default_client(client), table, ReadOptions.given(options))
     definition, empty, tables, sizes = typed_partitions(parts, options)
-    schema = _fit(definition, empty, tables).weighted(options.get("weights"))
+    schema = Schema.fit(definition, empty, _each_part(tables)).weighted(options.get("weights"))
     schema = schema.redefined(validation=definition.validation.overridden(options, empty.names))
     report_choices(schema, options)
     return ShardedIndex(ShardedRows(schema, tables, sizes))
@@ -91,13 +91,10 @@ def load(path: str | Path, *, client: Client | None = None) -> ShardedIndex:
 
     tables = Shards(client, client.map(read, range(len(state.segments)), pure=False))
     empty = tables.ask(lambda table: Table(table.frame.iloc[:0].copy()))[0]
-    schema = _fit(Definition.from_json(state.definition), empty, tables)
+    definition = Definition.from_json(state.definition)
+    schema = Schema.fit(definition, empty, _each_part(tables), state.definition)
     sizes = [segment.rows for segment in state.segments]
     return ShardedIndex(ShardedRows(schema, tables, sizes), folder.saved(state))
-
-
-def _fit(definition: Definition, empty: Table, tables: Shards) -> Schema:
-    return Schema.fit(definition, empty, _each_part(tables))
 
 
 def _each_part(tables: Shards) -> EachPart:

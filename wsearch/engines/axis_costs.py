@@ -2,6 +2,9 @@
 
 An axis is a number or a code. Both follow one formula: the gap is scaled, capped and squared.
 Two codes that differ are at least 1 apart, so a cap of one step makes every mismatch cost alike.
+
+A set of tags takes several axes of a third type. Its gap is the root of the number of tags that
+only one side has, and counts on its first axis. Only NumPy reads those: see `set_search.py`.
 """
 
 import enum
@@ -9,11 +12,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from wsearch.common.arrays import Bools, Floats, Ints
+from wsearch.common.packed_sets import Packing
 
 _FLOAT64_SAFE = 1e150
 ONE_HOT_LENGTH = math.sqrt(0.5)  # Two one-hot vectors of this length are one step apart.
@@ -23,7 +27,21 @@ class AxisType(enum.IntEnum):
     """Axes are sorted in this order."""
 
     NUMBER = 0
-    CODE = 1
+    SET = 1
+    CODE = 2
+
+
+class SetAxes(NamedTuple):
+    first: int
+    packing: Packing
+
+    @property
+    def axes(self) -> slice:
+        return slice(self.first, self.first + self.packing.width)
+
+    def gaps(self, rows: Floats, queries: Floats) -> Floats:
+        """Unscaled, for rows and queries that have all the axes."""
+        return np.sqrt(self.packing.differences(rows[..., self.axes], queries[:, self.axes]))
 
 
 def axis_cost(value: Any, query: Any, weight: Any, inverse_scale: Any, cap: Any) -> Any:
@@ -55,12 +73,28 @@ def code_cost(gap: Any, weight: Any) -> Any:
 class Axes:
     types: Ints  # Of `AxisType`, in rising order
     inverse_scales: Floats
+    sets: tuple[SetAxes, ...] = ()
 
     def __len__(self) -> int:
         return len(self.types)
 
     def take(self, which: Ints) -> "Axes":
-        return Axes(self.types[which], self.inverse_scales[which])
+        """`which` are in rising order. A set is kept with its first axis."""
+        kept = (own for own in self.sets if own.first in which)
+        sets = tuple(own._replace(first=int(which.searchsorted(own.first))) for own in kept)
+        return Axes(self.types[which], self.inverse_scales[which], sets)
+
+    def without_sets(self) -> tuple[Ints, "Axes"]:
+        """The other axes and the first of each set, as a number: their places, and themselves."""
+        is_set = self.types == AxisType.SET
+        places = np.union1d(np.flatnonzero(~is_set), [own.first for own in self.sets])
+        types = np.where(is_set, AxisType.NUMBER, self.types)
+        return places, Axes(types[places], self.inverse_scales[places])
+
+    def after_number(self) -> "Axes":
+        """With one more axis in front, of unscaled numbers."""
+        sets = tuple(own._replace(first=own.first + 1) for own in self.sets)
+        return Axes(np.r_[AxisType.NUMBER, self.types], np.r_[1.0, self.inverse_scales], sets)
 
     @cached_property
     def is_number(self) -> Bools:
@@ -73,7 +107,7 @@ class Axes:
     @cached_property
     def caps(self) -> Floats:
         """The largest scaled gap on each axis."""
-        return np.where(self.is_number, _FLOAT64_SAFE, self.inverse_scales)
+        return np.where(self.types == AxisType.CODE, self.inverse_scales, _FLOAT64_SAFE)
 
     @cached_property
     def step_costs(self) -> Floats:
@@ -84,21 +118,27 @@ class Axes:
         self, rows: Floats, queries: Floats, weights: Floats, highs: Floats | None
     ) -> Iterator[Floats]:
         """Each axis's part of D^2 to `rows`, which are (n_queries, m, n_axes)."""
+        set_gaps = {own.first: own.gaps(rows, queries) for own in self.sets}
+        is_set = (self.types == AxisType.SET).tolist()
         for axis, (inverse, cap) in enumerate(zip(self.inverse_scales, self.caps, strict=True)):
             query, weight = queries[:, axis, None], weights[:, axis, None]
-            if highs is not None:
-                query = nearest_in_range(rows[..., axis], query, highs[:, axis, None])
-            yield axis_cost(rows[..., axis], query, weight, inverse, cap)
+            if axis in set_gaps:
+                yield axis_cost(0.0, set_gaps[axis], weight, inverse, cap)
+                nothing = np.zeros_like(set_gaps[axis])
+            elif is_set[axis]:
+                yield nothing
+            else:
+                if highs is not None:
+                    query = nearest_in_range(rows[..., axis], query, highs[:, axis, None])
+                yield axis_cost(rows[..., axis], query, weight, inverse, cap)
 
     def gaps(self, rows: Floats, queries: Floats, highs: Floats | None) -> Floats:
         """Turn `rows`, in place, into their signed, scaled, unweighted gaps from the queries."""
-        asked = queries[:, None]
+        asked, set_gaps = queries[:, None], [own.gaps(rows, queries) for own in self.sets]
         rows -= asked if highs is None else nearest_in_range(rows, asked, highs[:, None])
-        return self.signed_gaps(rows)
-
-    def signed_gaps(self, differences: Floats) -> Floats:
-        """What `axis_cost` squares, in place. Codes have no order, so theirs are never negative."""
-        codes = differences[..., self.n_numbers :]
-        codes[:] = codes != 0
-        differences *= self.inverse_scales
-        return differences
+        codes = rows[..., self.n_numbers :]
+        codes[:] = codes != 0  # Codes and sets have no order, so their gaps are never negative.
+        for own, gaps in zip(self.sets, set_gaps, strict=True):
+            rows[..., own.axes], rows[..., own.first] = 0, gaps
+        rows *= self.inverse_scales
+        return rows

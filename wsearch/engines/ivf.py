@@ -26,7 +26,9 @@ class Ivf:
 
     def __init__(self, points: Points, weights: Floats) -> None:
         self.points, self.weights = points, weights.copy()
-        levels = [_commonest(codes) for codes in points.values.T[points.axes.n_numbers :]]
+        n_codes = points.n_axes - points.axes.n_numbers
+        codes = points.narrow[:, points.narrow.shape[1] - n_codes :]
+        levels = [_commonest(each) for each in codes.T]
         self._embedding = embedding.for_search(points, weights, levels)
         vectors = self._embedding.rows()
         self._n_lists = min(math.isqrt(len(points)), len(points) // 40)
@@ -55,7 +57,7 @@ class Ivf:
         if 2 * k >= len(self.points):
             return None
         rows = np.random.default_rng(0).choice(len(self.points), _CALIBRATION_ROWS, replace=False)
-        sample = Batch(self.points.values[rows], self.weights[None])
+        sample = Batch(self.points.rows(rows), self.weights[None])
         # Each row finds itself first, which says nothing about recall: ask for one more.
         kth = exact(sample, k + 1).distances[:, -1:]
         n_probes = 1

@@ -9,15 +9,15 @@ from wsearch.common.cache import LruCache
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.planner import SMALL_BATCH, Planner
 from wsearch.engines.points import Batch, Neighbours, Points
+from wsearch.engines.set_search import SetSearch
 from wsearch.engines.twins import Twins
 from wsearch.engines.zero_ties import beginnings, search_from_the_top
 
 
 def _n_bytes(points: Points) -> int:
     """The most that these rows take, together with the engines built on them."""
-    return 3 * (8 * points.n_cells + (points.keys.values.nbytes if points.keys else 0)) + 16 * len(
-        points
-    )
+    n_keys = points.keys.values.size if points.keys else 0
+    return 24 * (points.n_cells + n_keys) + 16 * len(points)
 
 
 class View:
@@ -30,7 +30,15 @@ class View:
         self.twins = _twins_of(points)
         self.points = points.take(self.twins.firsts) if self.twins else points
         self._usual_weights = usual_weights[self.axes]
-        self.planner = Planner(self.points, self._usual_weights)
+        self.planner: Planner | SetSearch = (
+            SetSearch(self.points, self._usual_weights, View.whole)
+            if points.axes.sets
+            else Planner(self.points, self._usual_weights)
+        )
+
+    @classmethod
+    def whole(cls, points: Points, usual_weights: Floats) -> "View":
+        return cls(points, np.ones(points.n_axes, bool), usual_weights)
 
     def search(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         batch = batch.project(self.axes)
@@ -40,7 +48,7 @@ class View:
 
     def search_points(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         """Among `points`, for a batch that has only this view's axes."""
-        if batch.highs is None or batch.size < SMALL_BATCH:
+        if batch.highs is None or batch.size < SMALL_BATCH or self.points.axes.sets:
             return self.planner.search(batch, k, options)
         searches = [
             (len(each.points), partial(each.search, options=options)) for each in self._beginnings

@@ -21,6 +21,7 @@ from wsearch.jobs.options import Progress
 from wsearch.query.request import read_request
 from wsearch.query.row_filter import RowFilter, Where
 from wsearch.rows.local import LocalRows
+from wsearch.space.features import CategoryFeature, SetFeature
 from wsearch.space.weights import resolve_weights
 
 logger = notice_logger(__name__)
@@ -70,14 +71,14 @@ class Comparison:
         """One feature's axes for all stored rows, less the one that only marks a blank."""
         space = self.rows.schema.space
         axes, fitted = np.flatnonzero(space.owners == feature), space.features[feature]
-        has_mark = bool(fitted.n_blank) and not space.is_code[axes[0]]
-        return self.rows.points.values[:, axes[: len(axes) - has_mark]]
+        has_mark = fitted.n_blank > 0 and not isinstance(fitted, CategoryFeature | SetFeature)
+        return self.rows.points.project(axes).values[:, : len(axes) - has_mark]
 
     def points(self, positions: Ints) -> Points:
         return self.rows.points.take(positions).project(self.axes)
 
     def view(self, points: Points) -> View:
-        return View(points, np.ones(len(self.axes), bool), self.weights[self.owners])
+        return View.whole(points, self.weights[self.owners])
 
     def batch(self, values: Floats, blank: Bools) -> Batch:
         """Rows, with all their axes, as queries that ignore the features they leave blank."""

@@ -1,4 +1,4 @@
-"""Arrays that are divided into groups: identical rows, linked rows, and runs of one label."""
+"""Arrays that are divided into groups: identical rows, and linked rows."""
 
 from typing import NamedTuple
 
@@ -48,20 +48,3 @@ def components(n_nodes: int, these: Ints, those: Ints) -> Ints:
     links = coo_array((np.ones(len(these), bool), (these, those)), shape=(n_nodes, n_nodes))
     labels: Ints = csgraph.connected_components(links, directed=False)[1].astype(np.int64)
     return labels
-
-
-def starts_of(sizes: Ints) -> Ints:
-    """Where each run begins, if runs of these sizes lie one after another."""
-    starts: Ints = sizes.cumsum() - sizes
-    return starts
-
-
-def ranges(starts: Ints | int, sizes: Ints) -> Ints:
-    """`sizes[i]` numbers counting up from `starts[i]`, one run after another."""
-    numbers: Ints = np.repeat(starts - starts_of(sizes), sizes) + np.arange(sizes.sum())
-    return numbers
-
-
-def ranks_within(labels: Ints) -> Ints:
-    """Each element's place in its run of equal labels, which are sorted."""
-    return ranges(0, np.bincount(labels))

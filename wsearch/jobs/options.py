@@ -31,7 +31,11 @@ class Selecting(JobOptions, total=False):
 class OutlierOptions(Selecting, total=False):
     k: Annotated[
         int | None,
-        Keyword("whole", "How many neighbours a row is judged against: 20.", flags=("-k", "--k")),
+        Keyword(
+            "whole",
+            "How many neighbours a row is judged against. Default: 20.",
+            flags=("-k", "--k"),
+        ),
     ]
 
 
@@ -41,12 +45,15 @@ class Pairing(Selecting, total=False):
 
 
 class DuplicateOptions(Pairing, total=False):
-    pairs: Annotated[int | None, Keyword("whole", "With no radius, how many pairs to list: 20.")]
+    pairs: Annotated[
+        int | None, Keyword("whole", "With no radius, how many pairs to list. Default: 20.")
+    ]
 
 
 class MatchOptions(Pairing, total=False):
     k: Annotated[
-        int | None, Keyword("whole", "How many controls each case gets: 1.", flags=("-k", "--k"))
+        int | None,
+        Keyword("whole", "How many controls each case gets. Default: 1.", flags=("-k", "--k")),
     ]
     method: Annotated[
         str | None, Keyword("text", "optimal (the default), or greedy: the closest pair first.")

@@ -24,8 +24,9 @@ def sum_over_rows(
     threads: int,
 ) -> Floats:
     """`votes`, one row for each point, summed with each query's kernel values."""
-    seconds = batch.size * points.values.size * _SECONDS_A_CELL
-    is_worth_loading = kernel == "gaussian" and batch.is_plain and seconds > _LOADING_SECONDS
+    seconds = batch.size * points.n_cells * _SECONDS_A_CELL
+    has_loop = kernel == "gaussian" and batch.is_plain and not points.axes.sets
+    is_worth_loading = has_loop and seconds > _LOADING_SECONDS
     if is_worth_loading and is_loaded("gaussian", may_compile=seconds > PATIENCE_SECONDS / 4):
         from wsearch.engines.gaussian import gaussian_sums
 

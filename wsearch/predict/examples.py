@@ -67,10 +67,8 @@ class StoredRows:
         passes = (
             rules.passed_by(keys.take(places)) if rules and keys else np.ones(len(places), bool)
         )
-        values, filled, targets = self.points.values, self.filled, self.targets
-        return Examples(
-            values[places], filled[places], targets[places], self.hashes[places], passes, rules
-        )
+        values, filled, targets = self.points.rows(places), self.filled, self.targets
+        return Examples(values, filled[places], targets[places], self.hashes[places], passes, rules)
 
     def at_positions(self, positions: Ints) -> Examples:
         """By their positions in the table."""
@@ -85,7 +83,8 @@ class StoredRows:
 
     @cached_property
     def hashes(self) -> Hashes:
-        return self.hashes_of(self.points.values, self.targets)
+        points, targets = self.points, self.targets
+        return np.concatenate([self.hashes_of(points.rows(b), targets[b]) for b in points.blocks()])
 
     @cached_property
     def _sorted_value_hashes(self) -> Hashes:

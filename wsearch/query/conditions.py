@@ -14,7 +14,6 @@ from wsearch.common.arrays import Bools
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names, closest, fold, option, quoted
 from wsearch.common.notices import notice_logger
-from wsearch.common.tags import tags_in
 from wsearch.query.comparisons import ORDERINGS, compare
 from wsearch.table.options import ReadOptions
 from wsearch.table.table import Table
@@ -77,12 +76,13 @@ def rows_where(
 
 def rows_tagged(table: Table, condition: Condition, mark: str) -> Bools:
     """For `genres has Romance`."""
-    (codes, labels), wanted = table.labels(condition.column), condition.literals[0]
-    tags = [tags_in(label, mark) for label in labels]
-    met = np.array([*(fold(wanted) in each for each in tags), False])
-    if not met.any() and (known := {tag for each in tags for tag in each.values()}):
-        _explain_absent(condition.column, wanted, sorted(known))
-    return met[codes]
+    lists, wanted = table.tags(condition.column, mark), condition.literals[0]
+    met, tags = np.zeros(len(table), bool), list(lists.tags)
+    if fold(wanted) in lists.tags:
+        met[lists.owners[lists.places == tags.index(fold(wanted))]] = True
+    elif tags:
+        _explain_absent(condition.column, wanted, list(lists.tags.values()))
+    return met
 
 
 def parse_condition(condition: str, names: Names) -> Condition:

@@ -63,7 +63,9 @@ class Matching(Weighting, Reading, total=False):
     recall: Annotated[
         float | None,
         Keyword(
-            "number", "The share of true neighbours that ivf must find: 0.99.", over_http=False
+            "number",
+            "The share of true neighbours that ivf must find. Default: 0.99.",
+            over_http=False,
         ),
     ]
     threads: Annotated[int | None, Keyword("whole", "By default, all cores.", over_http=False)]

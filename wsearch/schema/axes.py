@@ -2,9 +2,15 @@
 
 import numpy as np
 
-from wsearch.engines.axis_costs import Axes, AxisType
+from wsearch.engines.axis_costs import Axes, AxisType, SetAxes
+from wsearch.space.features import SetFeature
 from wsearch.space.space import Space
 
 
 def axes_of(space: Space) -> Axes:
-    return Axes(np.where(space.is_code, AxisType.CODE, AxisType.NUMBER), space.inverse_scales)
+    types, sets = np.where(space.is_code, AxisType.CODE, AxisType.NUMBER), []
+    for feature, first in zip(space.features, space.first_axes, strict=True):
+        if isinstance(feature, SetFeature):
+            sets.append(own := SetAxes(first, feature.packing))
+            types[own.axes] = AxisType.SET
+    return Axes(types, space.inverse_scales, tuple(sets))

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from wsearch.common import limits
 from wsearch.common.names import fold
@@ -16,6 +15,7 @@ from wsearch.space.tags import Tags
 from wsearch.space.wide_kinds import Vector
 from wsearch.table import values
 from wsearch.table.parsing import lists
+from wsearch.table.parsing.tags import TEXT_TYPES
 from wsearch.table.table import Table
 
 _POSTAL_CODE = re.compile(
@@ -75,7 +75,7 @@ def suggested_for_levels(levels: Sequence[str]) -> str | None:
 
 
 def _list_kind(series: pd.Series) -> type[Kind] | None:
-    """Lists of text are tags, and lists of equally many numbers vectors, within their limits."""
+    """Lists of text are tags, and lists of equally many numbers vectors, if not too long."""
     kind = values.arrow_type(series)
     if lists.item_type(kind) == pa.null():
         return None
@@ -84,9 +84,7 @@ def _list_kind(series: pd.Series) -> type[Kind] | None:
         lengths = np.setdiff1d(lists.lengths(cells), 0)
         is_even = len(lengths) == 1 and lengths[0] <= limits.VECTOR
         return Vector if is_even and np.isfinite(lists.numbers_in(cells)).all() else None
-    if lists.item_type(kind) in (pa.string(), pa.large_string(), pa.string_view()):
-        return Tags if len(pc.unique(pc.list_flatten(cells))) <= limits.TAGS else None
-    return None
+    return Tags if lists.item_type(kind) in TEXT_TYPES else None
 
 
 def _counts_rows(cells: np.ndarray, step: int) -> bool:

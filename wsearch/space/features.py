@@ -12,9 +12,11 @@ from wsearch.common import limits
 from wsearch.common.arrays import Bools, Floats
 from wsearch.common.names import closest, fold, quoted
 from wsearch.common.notices import notice_logger
+from wsearch.common.packed_sets import Packing
 from wsearch.space.kinds import Kind, Measured
 from wsearch.space.moments import Moments
 from wsearch.space.protocols import Cells, EachPart
+from wsearch.space.tags import Tags
 
 logger = notice_logger(__name__)
 
@@ -66,6 +68,30 @@ class MeasuredFeature:
 
 
 @dataclass(eq=False, repr=False)
+class SetFeature(MeasuredFeature):
+    """Tags of very many sorts. They cost what their coordinates would, but are packed."""
+
+    kind: Tags
+    packing: Packing
+
+    @property
+    def expanded(self) -> MeasuredFeature:
+        """With an axis for each tag."""
+        return MeasuredFeature(self.kind, self.moments, self.tolerance)
+
+    @cached_property
+    def inverse_scales(self) -> list[float]:
+        return self.expanded.inverse_scales[:1] * self.packing.width
+
+    def encode(self, cells: Cells) -> list[Floats]:
+        return self.kind.packed(cells)
+
+    @property
+    def blank(self) -> list[float]:
+        return self.packing.blank
+
+
+@dataclass(eq=False, repr=False)
 class CategoryFeature:
     """One axis of codes, however many levels there are. Codes follow the levels' sorted order."""
 
@@ -104,6 +130,8 @@ Feature = MeasuredFeature | CategoryFeature
 def fit_feature(kind: Kind, tolerance: float | None, each_part: EachPart) -> Feature:
     if isinstance(kind, Measured):
         kind = kind.fitted(each_part)
+        if isinstance(kind, Tags) and kind.packing:
+            return SetFeature(kind, kind.moments(each_part), tolerance, kind.packing)
         return MeasuredFeature(kind, kind.moments(each_part), tolerance)
 
     def count_levels(cells: Cells) -> list[tuple[str, int]]:

@@ -8,13 +8,13 @@ import numpy as np
 from wsearch.common.arrays import Bools, Floats
 from wsearch.common.names import Names
 from wsearch.space import encoding
-from wsearch.space.features import CategoryFeature, Feature, MeasuredFeature
+from wsearch.space.features import CategoryFeature, Feature, MeasuredFeature, SetFeature
 from wsearch.space.kinds import Number
 from wsearch.space.protocols import Cells
 
 
 class Space:
-    """Axes of numbers come first, in feature order, and axes of category codes after them."""
+    """Axes of numbers come first, in feature order, then packed sets, and then category codes."""
 
     def __init__(self, features: Sequence[Feature]) -> None:
         self.features = list(features)
@@ -23,7 +23,8 @@ class Space:
         self.places = {name: place for place, name in enumerate(self.names)}
         self.columns = list(dict.fromkeys(c for feature in features for c in feature.kind.columns))
         is_code = [isinstance(feature, CategoryFeature) for feature in features]
-        self.order = np.argsort(is_code, kind="stable").tolist()
+        is_set = [isinstance(feature, SetFeature) for feature in features]
+        self.order = np.lexsort((is_set, is_code)).tolist()
         widths = [len(features[place].inverse_scales) for place in self.order]
         self.owners = np.repeat(self.order, widths)  # Each axis's feature
         self.inverse_scales = np.concatenate([features[p].inverse_scales for p in self.order])
@@ -35,6 +36,11 @@ class Space:
     @cached_property
     def first_axes(self) -> list[int]:
         return [int((self.owners == place).argmax()) for place in range(len(self.features))]
+
+    @cached_property
+    def expanded(self) -> "Space":
+        """With an axis for each tag, in place of packed sets."""
+        return Space([f.expanded if isinstance(f, SetFeature) else f for f in self.features])
 
     @property
     def origin(self) -> Floats:

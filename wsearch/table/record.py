@@ -15,6 +15,7 @@ from wsearch.common import limits
 from wsearch.common.arrays import Floats, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import quoted
+from wsearch.common.tags import TagLists
 from wsearch.table.declared_blanks import without_missing
 from wsearch.table.options import ReadOptions
 from wsearch.table.table import Table, since_1970
@@ -85,6 +86,9 @@ class Record:
 
     def vectors(self, column: str) -> tuple[Ints, Floats]:
         return self.as_table(column).vectors(column)
+
+    def tags(self, column: str, mark: str) -> TagLists:
+        return TagLists.of_one("".join(self.labels(column)[1]), mark)
 
     def refuse(self, column: str, row: int, problem: str) -> NoReturn:
         self.as_table(column).refuse(column, row, problem)

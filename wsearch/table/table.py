@@ -15,10 +15,12 @@ from wsearch.common import limits
 from wsearch.common.arrays import Floats, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names, quoted
+from wsearch.common.tags import TagLists
 from wsearch.table import values
 from wsearch.table.options import CellError, ReadOptions
 from wsearch.table.parsing import dates, lists, numbers, text
 from wsearch.table.parsing.numbers import Notation
+from wsearch.table.parsing.tags import read_tags
 
 ColumnType = Literal["number", "date", "text"]
 
@@ -155,6 +157,16 @@ class Table:
         else:
             cells = lists.split_numbers(self.strings(column))
         return lists.lengths(cells), lists.numbers_in(cells)
+
+    def tags(self, column: str, mark: str) -> TagLists:
+        """Read once, since fitting, encoding and conditions all need them."""
+        if (column, mark) not in self._tag_lists:
+            self._tag_lists[column, mark] = read_tags(self.frame[column], mark)
+        return self._tag_lists[column, mark]
+
+    @cached_property
+    def _tag_lists(self) -> dict[tuple[str, str], TagLists]:
+        return {}
 
     # Reading text
 

@@ -10,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Bools, Floats, Ints
-from wsearch.engines.points import Batch, Neighbours
+from wsearch.engines.axis_costs import AxisType
+from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.jobs.comparison import Comparison, blocks
-from wsearch.jobs.fill.outcomes import Coordinates, Levels, Outcome
-from wsearch.space.features import CategoryFeature
+from wsearch.jobs.fill.outcomes import Coordinates, Levels, Outcome, Sets
+from wsearch.space.features import CategoryFeature, Feature, SetFeature
 
 _TRIED = 500  # Donors
 _RELATED = 3000  # Donors from which each feature's relevance is judged
 _BINS = 16
+_TAGS_RELATED = 64  # The commonest of a packed set, which stand for all
 _LEAST_RELEVANCE = 0.02  # Of the greatest
 _NEIGHBOURS = 32
 _MOST_PLANE_AXES = 24
@@ -68,8 +70,7 @@ class Model:
         space = comparison.rows.schema.space
         self.positions = np.flatnonzero(~comparison.blank[:, feature])
         known = comparison.coordinates(feature)[self.positions]
-        is_category = isinstance(space.features[feature], CategoryFeature)
-        self.outcome: Outcome = Levels(known) if is_category else Coordinates(known)
+        self.outcome = _outcome_of(space.features[feature], known)
         shuffled = np.random.default_rng(0).permutation(len(known))
         tried = shuffled[:_TRIED]
         typical = self.outcome.typical().repeat(len(tried), axis=0)
@@ -118,6 +119,12 @@ class Model:
         return predicted, closest
 
 
+def _outcome_of(feature: Feature, known: Floats) -> Outcome:
+    if isinstance(feature, SetFeature):
+        return Sets(known, feature.packing)
+    return Levels(known) if isinstance(feature, CategoryFeature) else Coordinates(known)
+
+
 def _through_plane(influence: Floats, gaps: Floats, ridge: float) -> Floats:
     """The influence that makes a weighted mean equal a ridge fit's value at the query."""
     centre = influence[:, None] @ gaps
@@ -133,9 +140,8 @@ def _relevance(comparison: Comparison, positions: Ints, outcomes: Floats) -> Flo
     outcomes = outcomes - outcomes.mean(axis=0)
     if not (total := np.square(outcomes).sum()):
         return relevance
-    for values, is_number, owner in zip(
-        points.values.T, points.axes.is_number, comparison.owners, strict=True
-    ):
+    for values, is_number, axis in _each_axis(points):
+        owner = comparison.owners[axis]
         cuts = np.sort(values)[:: len(values) // _BINS + 1] if is_number else np.unique(values)
         bins = np.searchsorted(cuts, values)
         counts = np.bincount(bins)
@@ -145,3 +151,12 @@ def _relevance(comparison: Comparison, positions: Ints, outcomes: Floats) -> Flo
         by_chance = (np.count_nonzero(counts) - 1) / len(values)
         relevance[owner] = max(relevance[owner], between.sum() / total - by_chance)
     return relevance
+
+
+def _each_axis(points: Points) -> Iterator[tuple[Floats, bool, int]]:
+    """Its values, whether they are numbers, and its place. Each common tag counts as an axis."""
+    for axis in np.flatnonzero(points.axes.types != AxisType.SET).tolist():
+        yield points.values[:, axis], points.axes.is_number[axis], axis
+    for own in points.axes.sets:
+        for values in own.packing.expanded(points.values[:, own.axes], _TAGS_RELATED).T:
+            yield values, False, own.first

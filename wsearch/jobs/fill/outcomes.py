@@ -1,4 +1,4 @@
-"""A feature as something to predict: coordinates to average, or levels to vote for."""
+"""A feature as something to predict: coordinates to average, or levels or sets to vote for."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wsearch.common.arrays import Floats, Ints
+from wsearch.common.packed_sets import Packing
 
 _LEVELS_RELATED = 12  # The commonest levels, which stand for all in `as_numbers`
 _AXES_RELATED = 12
@@ -64,4 +65,31 @@ class Levels:
         return np.asarray(self.known[donors] == common, np.float64)
 
 
-Outcome = Coordinates | Levels
+@dataclass(eq=False, repr=False)
+class Sets:
+    """A prediction is one donor's packed tags, and its loss is how many tags are wrong."""
+
+    known: Floats  # (n_donors, width)
+    packing: Packing
+
+    def vote(self, donors: Ints, influence: Floats) -> Floats:
+        """The set that differs least from the others, which is the nearest to their mean."""
+        votes = self.known[donors]
+        losses = [self.packing.differences(votes, each) for each in votes.swapaxes(0, 1)]
+        best: Ints = np.vecdot(losses, influence).argmin(axis=0)
+        return votes[np.arange(len(votes)), best]
+
+    def typical(self) -> Floats:
+        from_mean = self.packing.differences(self.known[None], np.array([self.packing.blank]))
+        return self.known[[int(from_mean.argmin())]]
+
+    def losses(self, predicted: Floats, donors: Ints) -> Floats:
+        predicted = predicted.reshape(-1, self.packing.width)
+        rows = self.known[donors.reshape(len(predicted), -1)]
+        return self.packing.differences(rows, predicted).reshape(donors.shape)
+
+    def as_numbers(self, donors: Ints) -> Floats:
+        return self.packing.expanded(self.known[donors], _LEVELS_RELATED)
+
+
+Outcome = Coordinates | Levels | Sets

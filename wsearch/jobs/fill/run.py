@@ -11,7 +11,7 @@ from wsearch.common.notices import notice_logger
 from wsearch.jobs.comparison import Comparison
 from wsearch.jobs.fill.cells import Quantity, with_cells
 from wsearch.jobs.fill.model import Model
-from wsearch.jobs.fill.outcomes import Levels
+from wsearch.jobs.fill.outcomes import Levels, Sets
 from wsearch.jobs.options import JobOptions, Progress
 from wsearch.query.read_queries import check_complete, query_cells
 from wsearch.rows.local import LocalRows
@@ -25,6 +25,7 @@ _MEASURES = {
     "rmse_days": "RMSE {} days, against {} for the mean",
     "rmse_scaled": "RMSE {} standard deviations, against {} for the mean",
     "percent_wrong": "{}% wrong, against {}% for the commonest level",
+    "tags_wrong": "{} tags wrong in a cell, against {} for the most typical cell",
 }
 
 
@@ -64,6 +65,8 @@ class _Feature:
             ]
             if isinstance(outcome, Levels):
                 errors, measure = [100 * each for each in errors], "percent_wrong"
+            elif isinstance(outcome, Sets):
+                measure = "tags_wrong"
             else:
                 errors = list(np.sqrt(np.divide(errors, outcome.known.var(axis=0).sum() or 1)))
                 measure = "rmse_scaled"

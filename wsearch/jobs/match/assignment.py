@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csgraph, csr_array
 
-from wsearch.common.arrays import Bools, Floats, Ints, places_by_label
-from wsearch.jobs.groups import components, starts_of
+from wsearch.common.arrays import Bools, Floats, Ints, places_by_label, starts_of
+from wsearch.jobs.groups import components
 
 _ROWS_AT_ONCE = 1000  # Small pieces share a call. `scripts/benchmark jobs` shows the effect.
 

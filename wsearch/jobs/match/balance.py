@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from wsearch.common.arrays import Floats, Ints
+from wsearch.common.packed_sets import SIZE, Packing
 from wsearch.jobs.match.design import Design
-from wsearch.space.features import CategoryFeature
+from wsearch.space.features import CategoryFeature, SetFeature
 
 SMALL_SMD = 0.1  # The usual bound for a difference that does not matter
 _COLUMNS = ["smd_before", "smd_after", "variance_ratio_before", "variance_ratio_after"]
@@ -43,6 +44,8 @@ def _lines(design: Design, place: int, groups: list[_Group]) -> Iterator[tuple[s
         for level, own in zip(feature.levels.values(), shares.T[1:], strict=True):
             if own.any():
                 yield f"{name}={level}", _figures(own[:, None], own * (1 - own))
+    elif isinstance(feature, SetFeature):
+        yield name, _of_sets(feature.packing, values, groups)
     elif len(columns) > 1:
         for column in columns:
             yield column, _of_amounts(rows.table.numbers(column)[:, None], groups)
@@ -67,6 +70,18 @@ def _of_amounts(values: Floats, groups: list[_Group]) -> list[float]:
         # With equal weights, this is n - 1.
         freedom = total if is_binary else total - weights @ weights / total
         variances.append((weights @ np.square(own - means[-1])).sum() / freedom)
+    return _figures(np.array(means), np.array(variances))
+
+
+def _of_sets(packing: Packing, sets: Floats, groups: list[_Group]) -> list[float]:
+    """As `_of_amounts` would give for an axis of 0 and 1 for each tag."""
+    means, variances = [], []
+    for positions, weights in groups:
+        owners, codes = packing.unpack(own := sets[positions])
+        weights = weights * (own[:, SIZE] >= 0)
+        total = weights.sum()
+        means.append(shares := np.bincount(codes, weights[owners], packing.n_tags) / total)
+        variances.append(total * shares @ (1 - shares) / (total - weights @ weights / total))
     return _figures(np.array(means), np.array(variances))
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from wsearch.jobs.groups import Distinct, starts_of
+from wsearch.common.arrays import starts_of
+from wsearch.jobs.groups import Distinct
 from wsearch.jobs.match.pool import Edges, Pool
 
 _SPARE = 3  # Controls listed at first, beyond those that a type needs

@@ -8,8 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wsearch.common.arrays import Bools, Ints
-from wsearch.jobs.groups import starts_of
+from wsearch.common.arrays import Bools, Ints, starts_of
 from wsearch.jobs.match.pool import Edges, Pool
 from wsearch.jobs.match.pricing import bargains
 from wsearch.jobs.match.shortlists import Shortlists

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsearch.common.arrays import Floats, Ints
-from wsearch.jobs.groups import Distinct, ranges, ranks_within, starts_of
+from wsearch.common.arrays import Floats, Ints, ranges, ranks_within, starts_of
+from wsearch.jobs.groups import Distinct
 from wsearch.jobs.match.pool import Edges
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Bools, Floats, Ints
-from wsearch.engines.axis_costs import Axes, AxisType
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.searcher import View
@@ -100,14 +99,13 @@ class Pool:
 
     def lifted(self, some: Ints, heights: Floats, types: Ints, weights: Floats) -> "Pool":
         """Those types and controls, with `weights[type] * heights[control] ** 2` added to D^2."""
-        old, cases, controls = self.controls.axes, self.cases.take(types), self.controls.take(some)
-        axes = Axes(np.r_[AxisType.NUMBER, old.types], np.r_[1.0, old.inverse_scales])
+        cases, controls = self.cases.take(types), self.controls.take(some)
         own = np.broadcast_to(cases.weights, cases.queries.shape)
         return Pool(
             Batch(
                 np.c_[np.zeros(len(types)), cases.queries], np.c_[weights, own], rules=cases.rules
             ),
-            Points(np.c_[heights, controls.values], axes, controls.keys),
+            Points(np.c_[heights, controls.values], controls.axes.after_number(), controls.keys),
             self._engine,
             some,
         )

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wsearch.common.arrays import Floats, Ints
-from wsearch.jobs.groups import ranks_within
+from wsearch.common.arrays import Floats, Ints, ranks_within
 from wsearch.jobs.match.pool import Edges, Pool
 from wsearch.jobs.match.shortlists import Shortlists
 

@@ -8,11 +8,14 @@ from scipy import optimize, sparse, special
 from wsearch.common.arrays import Bools, Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import option
+from wsearch.common.packed_sets import SIZE, Packing
+from wsearch.engines.axis_costs import AxisType
 from wsearch.engines.points import Points
 from wsearch.engines.rules import Keys, Rules
 from wsearch.query.keys import float_keys
 
 _RIDGE = 1e-4  # Keeps the fit finite if some level has only cases, or only controls
+_ROWS_A_TAG = 20  # A rarer tag would soon tell its few rows' sides by chance.
 
 
 def with_caliper(
@@ -34,12 +37,14 @@ def with_caliper(
 
 
 def logits(points: Points, is_case: Bools) -> Floats:
-    """From a logistic regression on the number axes, and on each level of the others."""
+    """From a logistic regression on the number axes, the common tags and each category's levels."""
     n_rows, n_numbers = len(points), points.axes.n_numbers
     amounts = points.values[:, :n_numbers] - points.values[:, :n_numbers].mean(axis=0)
     amounts /= np.where((spreads := amounts.std(axis=0)) > 0, spreads, 1)
     blocks = [sparse.csr_array(np.c_[np.ones(n_rows), amounts])]
-    for codes in points.values[:, n_numbers:].T:
+    for own in points.axes.sets:
+        blocks.append(_common_tags(own.packing, points.values[:, own.axes]))
+    for codes in points.values[:, points.axes.types == AxisType.CODE].T:
         levels = np.unique(codes, return_inverse=True)[1]
         blocks.append(sparse.csr_array((np.ones(n_rows), (np.arange(n_rows), levels))))
     design = sparse.hstack(blocks, format="csr")
@@ -55,3 +60,11 @@ def logits(points: Points, is_case: Bools) -> Floats:
     fit = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=limits)
     scores: Floats = design @ fit.x
     return scores
+
+
+def _common_tags(packing: Packing, sets: Floats) -> sparse.csr_array:
+    """A column for each, and one for blanks."""
+    owners, codes = packing.unpack(sets)
+    held = sparse.csr_array((np.ones(len(codes)), (owners, codes)), (len(sets), packing.n_tags))
+    common = np.flatnonzero(np.bincount(codes) >= _ROWS_A_TAG)
+    return sparse.hstack([held[:, common], sparse.csr_array(1.0 * (sets[:, [SIZE]] < 0))])

@@ -7,8 +7,8 @@ numbers that sum to far less than PENALTY, so every sum and comparison is exact 
 
 import numpy as np
 
-from wsearch.common.arrays import Bools, Floats, Ints
-from wsearch.jobs.groups import components, ranges, ranks_within, starts_of
+from wsearch.common.arrays import Bools, Floats, Ints, ranges, ranks_within, starts_of
+from wsearch.jobs.groups import components
 from wsearch.jobs.match.assignment import assign
 from wsearch.jobs.match.pool import Edges
 from wsearch.jobs.match.transport import transport

@@ -12,12 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Floats, Ints
+from wsearch.common.packed_sets import Packing
 
 # `scripts/benchmark accuracy` measures what a change to any of these costs.
 _KNOTS = 65
 _PAIR_LEVELS = 12
 _DIRECTIONS, _PAIR_DIRECTIONS = 24, 3
 _ROWS_FOR_DIRECTIONS = 1000
+_PACKED_TAGS = 128  # The commonest, which stand for all
 
 
 class Source(NamedTuple):
@@ -26,7 +28,8 @@ class Source(NamedTuple):
     place: int  # Among the index's features
     axes: Ints
     levels: list[str] | None = None  # For a category: the level of each code
-    tags: tuple[str, ...] = ()  # For tags: that of each axis
+    tags: tuple[str, ...] = ()  # For tags: that of each axis, or of each code
+    packing: Packing | None = None  # For tags that have no axes of their own
 
 
 class Prior(enum.IntEnum):
@@ -119,17 +122,32 @@ class Directions:
     @classmethod
     def fit(cls, values: Floats, source: Source) -> "Directions":
         values = values if len(values) else np.zeros((1, values.shape[1]))
+        tags = source.tags
+        if source.packing:
+            values, tags = source.packing.expanded(values, _PACKED_TAGS), tags[:_PACKED_TAGS]
         centre = values.mean(axis=0)
         some = values[:: len(values) // _ROWS_FOR_DIRECTIONS + 1] - centre
         directions = np.linalg.eigh(some.T @ some)[1][:, ::-1][:, :_DIRECTIONS]
         spread = np.sqrt(np.square(some @ directions).sum(axis=1).mean())
-        return cls(centre, directions / (2 * spread or 1), list(source.tags))
+        return cls(centre, directions / (2 * spread or 1), list(tags))
 
     def lines(self, values: Floats, source: Source) -> Floats:
+        if source.packing:
+            return self._packed_lines(values, source.tags, source.packing)
         if tuple(self.tags) != source.tags:
             axes = {tag: axis for axis, tag in enumerate(source.tags)}
             values = np.c_[values, 0 * values[:, 0]][:, [axes.get(tag, -1) for tag in self.tags]]
         return (values - self.centre) @ self.directions
+
+    def _packed_lines(self, sets: Floats, tags: tuple[str, ...], packing: Packing) -> Floats:
+        places = {tag: place for place, tag in enumerate(self.tags)}
+        owners, codes = packing.unpack(sets)
+        present, which = np.unique(codes, return_inverse=True)
+        axes = np.array([places.get(tags[code], -1) for code in present.tolist()], np.int64)[which]
+        owners, axes = owners[axes >= 0], axes[axes >= 0]
+        sums = [np.bincount(owners, each[axes], len(sets)) for each in self.directions.T]
+        lines = np.column_stack(sums) - self.centre @ self.directions
+        return np.where(np.isnan(sets[:, :1]), np.nan, lines)
 
     def blocks(self, lines: Floats) -> tuple[Blocks, Floats]:
         known = np.nan_to_num(lines)
