@@ -18,6 +18,7 @@ def engines_used(caplog, index, queries, **options):
 
 def test_one_off_query_goes_to_faiss_and_a_loop_reaches_the_tree(caplog, rng):
     rows = rng.normal(size=(50_000, 3))
+    wsearch.build(rows[:9]).search(rows[0], engine="tree")  # The loops are compiled.
     index = wsearch.build(rows)
     used = [engines_used(caplog, index, query)[0] for query in rows[:3000]]
     assert (used[0], used[-1]) == ("faiss", "tree")

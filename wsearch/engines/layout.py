@@ -17,6 +17,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Floats, Floats32, Ints32
+from wsearch.common.vectors import Vectors
 from wsearch.engines.native.loader import WITH_RULES
 from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 from wsearch.engines.points import Batch, Points
@@ -37,6 +38,9 @@ _STATE = np.dtype(
         ("limit", np.float32),
     ],
     align=True,
+)
+_NO_VECTORS = Vectors(
+    0, np.empty((0, 0), np.float32), np.empty(0, np.int64), np.empty(0), np.empty(0)
 )
 _kept = threading.local()
 
@@ -62,7 +66,8 @@ class Leaves(NamedTuple):
     coordinates: Annotated[Floats32, 3]
     positions: Annotated[Ints32, 2]
     extent: float  # The largest absolute coordinate
-    values: Annotated[Floats, 2]
+    values: Annotated[Floats, 2]  # `Points.narrow`
+    vectors: Vectors
     inverse_scales: Floats
     caps: Floats
     centre: Floats
@@ -74,7 +79,8 @@ class Leaves(NamedTuple):
     ) -> "Leaves":
         """`ends` holds the least and the greatest coordinate, and perhaps others."""
         extent, axes = float(max(ends.max(), -ends.min())), points.axes
-        exact = points.values, axes.inverse_scales, axes.caps, points.centre
+        vectors = points.vectors or _NO_VECTORS
+        exact = points.narrow, vectors, axes.inverse_scales, axes.caps, points.centre
         return cls(coordinates, positions, extent, *exact, axes.n_numbers)
 
 

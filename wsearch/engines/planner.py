@@ -27,6 +27,7 @@ SMALL_BATCH = 64  # Below this, planning with care costs more than it saves.
 _TRIFLE_SECONDS = 0.005  # Small batches stay with FAISS until they have taken this long...
 PATIENCE_SECONDS = 2.0  # ...or this long, if the loops would have to be compiled first.
 _ALWAYS_PRUNES = 8  # Axes. A wider tree prunes only if the columns are correlated.
+_NEVER_PRUNES = 64  # Numbers in a vector
 _SIMILAR_WEIGHTS = 8  # A tree suits weights whose ratios to its own span less than this.
 
 
@@ -49,6 +50,7 @@ class Planner:
         self._usual_weights = usual_weights
         self._trees: list[Tree] = []
         self._ivf: Ivf | None = None
+        self._estimated: tuple[object, float] = None, 0.0
         self._rent = 0.0  # Seconds spent on an engine that a better one would have saved
         self._for_small_batches: dict[bool, tuple[Engine, str]] = {}  # By whether they are plain
 
@@ -105,6 +107,9 @@ class Planner:
         scan = batch.size * timing.scan_query_seconds(points, batch, k)
         scan += 0 if "_scan" in vars(self) else timing.scan_build_seconds(points)
         tree_build = 0 if self._trees else timing.tree_build_seconds(points)
+        if points.vectors and points.vectors.width >= _NEVER_PRUNES:
+            choice = "scan", "it is the quickest over embeddings, and needs the least memory"
+            return choice if is_loaded("scan", batch, may_compile=may_compile) else None
         if scan + self._rent < tree_build:
             self._rent += scan
             choice = "scan", "too small a job to repay building a tree"
@@ -112,7 +117,7 @@ class Planner:
         if not is_loaded("tree", batch, may_compile=may_compile):
             return None
         if points.n_axes > _ALWAYS_PRUNES:
-            tree = batch.size * self._estimate_tree(batch, k)
+            tree = batch.size * self._tree_seconds(batch, k)
             if tree + max(tree_build - self._rent, 0) > scan and is_loaded(
                 "scan", batch, may_compile=may_compile
             ):
@@ -125,6 +130,15 @@ class Planner:
         self._tree(batch, k)
         self._for_small_batches[batch.is_plain] = self._trees[0], f"tree ({reason})"
         return "tree", reason
+
+    def _tree_seconds(self, batch: Batch, k: int) -> float:
+        """A query. Probing a wide tree is slow, so the estimate for like batches is kept."""
+        if len(batch.weights) > 1 or not batch.is_plain:
+            return self._estimate_tree(batch, k)
+        key, (known, seconds) = (k, batch.weights.tobytes(), len(self._trees)), self._estimated
+        if key != known:
+            self._estimated = key, (seconds := self._estimate_tree(batch, k))
+        return seconds
 
     def _estimate_tree(self, batch: Batch, k: int) -> float:
         """Seconds a query, from the tree if it is built and else from one over a sample."""

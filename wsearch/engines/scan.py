@@ -1,59 +1,103 @@
 """The `scan` engine: every row against every query, for tables too wide for a tree to prune."""
 
+from functools import cached_property
+from typing import NamedTuple
+
 import numpy as np
 
-from wsearch.engines.layout import (
-    Bounds,
-    Leaves,
-    allocate_leaves,
-    shortlists,
-    variant,
-)
+from wsearch.common.arrays import Floats
+from wsearch.engines.layout import Bounds, Leaves, aligned, allocate_leaves, shortlists, variant
 from wsearch.engines.native.loader import loop
-from wsearch.engines.native.target import LEAF_ROWS
+from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 from wsearch.engines.points import Batch, Neighbours, Points
-from wsearch.engines.screen import SCAN_TILE, Screen
+from wsearch.engines.screen import TEAM, Screen, Tile, weights_to_screen
 from wsearch.engines.threads import run_in_chunks
 from wsearch.engines.timing import scan_query_seconds
 
-_LEAVES_AT_ONCE = 32
+_TILE = 50 * TEAM  # Queries that pass over the table together
+_TILE_CANDIDATES = 1 << 16  # With a large k a tile is smaller, so that its lists stay in the cache.
+_REPAYS_A_SCREEN = 16  # Queries
+
+
+class _Layout(NamedTuple):
+    screen: Screen
+    leaves: Leaves  # Of the screen's direct axes, and the keys
 
 
 class Scan:
     def __init__(self, points: Points) -> None:
-        n_leaves = -(-len(points) // LEAF_ROWS)
-        ranks, n_axes = points.ranked_keys.columns, points.n_axes
-        coordinates, positions = allocate_leaves(n_leaves, n_axes + len(ranks))
-        positions.fill(-1)
-        positions.reshape(-1)[: len(points)] = np.arange(len(points))
-        for first in range(0, n_leaves, _LEAVES_AT_ONCE):
-            some = slice(first, first + _LEAVES_AT_ONCE)
-            columns = points.to_float32(points.values.take(positions[some].ravel(), axis=0))
-            columns = np.vstack([columns, ranks.take(positions[some].ravel(), axis=1)])
-            coordinates[some] = columns.reshape(len(columns), -1, LEAF_ROWS).swapaxes(0, 1)
         self.points = points
-        self.leaves = Leaves.of(points, coordinates, positions, coordinates[:, :n_axes])
+        n_padded, n_axes = -(-len(points) // LEAF_ROWS) * LEAF_ROWS, points.n_axes
+        memory = aligned(n_padded * n_axes + WIDTH)  # The last row is read in whole vectors too.
+        self._rows, ends = memory[:-WIDTH].reshape(n_padded, n_axes), []
+        for block in points.blocks():
+            rows = self._rows[block] = points.to_float32(points.rows(block)).T
+            ends += [rows.min(), rows.max()]
+        self._rows[len(points) :] = self._rows[len(points) - 1]
+        self._ends = np.array(ends)
+        sample = self._rows[:: len(points) // 1024 + 1].var(axis=0, dtype=float)
+        self._variances = np.maximum(sample, 1e-9) * points.axes.is_number
+        self._screened: _Layout | None = None
+        self._n_unscreened = 0  # Queries that a new screen would have served
 
     def search(self, batch: Batch, k: int, threads: int) -> Neighbours:
         found, bounds = Neighbours.allocate(batch.size, k), Bounds.of(self.points, batch)
-        scan = loop(f"scan_search{variant(bounds)}", "scan")
+        scan, n_axes = loop(f"scan_search{variant(bounds)}", "scan"), self.points.n_axes
+        screen, leaves = self._layout_for(batch, bounds, threads)
+        n_slots = min(_TILE, _TILE_CANDIDATES // k + 1, batch.size)
 
         def work(chunk: slice) -> None:
-            lists = shortlists(min(SCAN_TILE, chunk.stop - chunk.start), self.points.n_axes, k)
-            screen = Screen.allocate(len(lists.states), self.points.axes.n_numbers)
-            scan(
-                self.leaves,
-                batch,
-                chunk.start,
-                chunk.stop,
-                lists,
-                screen,
-                found,
-                bounds and bounds.for_thread(lists),
-            )
+            # The spare slots let the last query be read in whole vectors.
+            lists = shortlists(n_slots + WIDTH // n_axes + 1, n_axes, k)
+            # The rows that a query picks are offered to its shortlist as a leaf of their own.
+            picking = leaves._replace(positions=np.zeros((1, LEAF_ROWS), np.int32))
+            own = lists, Tile.allocate(screen, n_slots), found, bounds and bounds.for_thread(lists)
+            for begin in range(chunk.start, chunk.stop, n_slots):
+                scan(picking, screen, batch, begin, min(begin + n_slots, chunk.stop), *own)
 
         each = scan_query_seconds(self.points, batch, k)
-        run_in_chunks(
-            work, batch.size, seconds_each=each, threads=threads, multiple_of=SCAN_TILE // 4
-        )
+        run_in_chunks(work, batch.size, seconds_each=each, threads=threads, multiple_of=8 * TEAM)
         return found
+
+    def _layout_for(self, batch: Batch, bounds: Bounds | None, threads: int) -> _Layout:
+        last = self._screened
+        is_usable = last is not None and last.screen.suits(batch)
+        if last and is_usable and 4 * len(last.screen.axes) > 3 * self.points.axes.n_numbers:
+            return last
+        weights = weights_to_screen(batch, self._variances)
+        if last and is_usable and 4 * len(last.screen.axes) > 3 * np.count_nonzero(weights):
+            return last
+        self._n_unscreened += batch.size
+        # Unscreened leaves would be one more copy of any vectors.
+        is_repaid = self._n_unscreened >= _REPAYS_A_SCREEN or self.points.vectors
+        if not (weights.any() and is_repaid):
+            return self._unscreened
+        layout = self._lay_out(weights)
+        screen, round_rows = layout.screen, loop(f"scan_search{variant(bounds)}", "round_rows")
+        run_in_chunks(
+            lambda some: round_rows(screen, Tile.allocate(screen, 1), some.start, some.stop),
+            len(screen.pairs),
+            seconds_each=LEAF_ROWS * len(screen.axes) * 1e-9,
+            threads=threads,
+        )
+        self._screened, self._n_unscreened = layout, 0
+        return layout
+
+    @cached_property
+    def _unscreened(self) -> _Layout:
+        return self._lay_out(np.zeros(self.points.n_axes))
+
+    def _lay_out(self, weights: Floats) -> _Layout:
+        points, screen = self.points, Screen.allocate(self._rows, weights)
+        n_leaves, n_direct, ranks = (
+            len(screen.pairs),
+            len(screen.direct),
+            points.ranked_keys.columns,
+        )
+        coordinates, positions = allocate_leaves(n_leaves, n_direct + len(ranks))
+        positions.fill(-1)
+        positions.reshape(-1)[: len(points)] = np.arange(len(points))
+        by_leaf = self._rows.reshape(n_leaves, LEAF_ROWS, -1).swapaxes(1, 2)
+        coordinates[:, :n_direct] = by_leaf[:, screen.direct] if len(screen.axes) else by_leaf
+        coordinates[:, n_direct:] = ranks[:, positions].swapaxes(0, 1)
+        return _Layout(screen, Leaves.of(points, coordinates, positions, self._ends))

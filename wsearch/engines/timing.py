@@ -6,10 +6,11 @@ run `scripts/benchmark planner`, which times every engine beside the planner's c
 
 import math
 
+import numpy as np
+
 from wsearch.engines.points import Batch, Points
 
 FLAT_CALL = 1.5e-4  # The NumPy work around any FAISS search
-FEWEST_SCREENED = 4  # Fewer queries do not repay preparing each leaf for the scan's screen.
 _CACHED_CELLS = 1_000_000  # Float32 cells that stay in the caches
 
 
@@ -32,16 +33,17 @@ def _flat_width(points: Points) -> int:
 
 
 def scan_build_seconds(points: Points) -> float:
-    return 1e-4 + points.values.size * 4.6e-9
+    return 1e-4 + points.n_cells * 4.6e-9
 
 
 def scan_query_seconds(points: Points, batch: Batch, k: int) -> float:
-    screened = (
-        points.axes.n_numbers if len(batch.weights) == 1 and batch.size >= FEWEST_SCREENED else 0
-    )
-    arithmetic = 1.6e-10 + screened * 1.6e-11 + (points.n_axes - screened) * 5.2e-11
-    fetching = points.n_axes * 1e-10 / batch.size
-    return len(points) * (arithmetic + fetching) + _ranking_seconds(points.n_axes, k) * 5
+    n_screened = points.axes.n_numbers
+    if len(batch.weights) > 1:  # Only the axes of one feature keep their proportions.
+        n_screened = int((np.diff(batch.weights[:2, :n_screened]) == 0).all(axis=0).sum())
+    n_direct = points.n_axes - n_screened
+    arithmetic = 1.3e-10 + n_screened * 9e-12 + n_direct * 5.2e-11
+    fetching = (n_screened * 4e-11 + n_direct * 1e-10) / batch.size
+    return len(points) * (arithmetic + fetching) + _ranking_seconds(points.n_axes, k) * 2
 
 
 def tree_build_seconds(points: Points) -> float:

@@ -4,7 +4,18 @@ import numpy as np
 
 from wsearch.engines.axis_costs import axis_cost, nearest_in_range
 from wsearch.engines.compiled.jit import inline, outline
-from wsearch.engines.compiled.simd import LANE_NUMBERS, full, gather, load, prefetch, store, where
+from wsearch.engines.compiled.simd import (
+    LANE_NUMBERS,
+    Vector,
+    as_doubles,
+    full,
+    gather,
+    greater,
+    load,
+    prefetch,
+    store,
+    where,
+)
 from wsearch.engines.layout import Bounds, Leaves, Queries, Shortlists
 from wsearch.engines.native.target import WIDTH
 from wsearch.engines.points import Neighbours
@@ -25,6 +36,20 @@ def fetch_ahead(lists: Shortlists, slot: int, leaves: Leaves, found: Neighbours)
         prefetch(found.positions, (state.query, at))
 
 
+@inline
+def _stored(leaves: Leaves, rows: Vector, axis: int) -> Vector:
+    """One axis of these rows, as `Points.rows` gives it."""
+    vectors = leaves.vectors
+    place, width = axis - vectors.first_axis, len(vectors.blank)
+    if not 0 <= place < width:
+        return gather(leaves.values, rows, axis - width * (place > 0))
+    held = gather(vectors.rows, rows)
+    numbers = as_doubles(gather(vectors.numbers, greater(held, 0), place))
+    return where(
+        held >= 0, numbers / gather(vectors.divisors, greater(held, 0)), vectors.blank[place]
+    )
+
+
 @outline
 def measure(
     lists: Shortlists, slot: int, leaves: Leaves, batch: Queries, bounds: Bounds | None
@@ -38,7 +63,7 @@ def measure(
         rows = where(listed, load(lists.positions, (slot, at)), lists.positions[slot, 0])
         sq_distances = full(0.0)
         for axis in range(batch.queries.shape[1]):
-            values, asked = gather(leaves.values, rows, axis), full(batch.queries[query, axis])
+            values, asked = _stored(leaves, rows, axis), full(batch.queries[query, axis])
             if bounds is not None:
                 asked = nearest_in_range(values, asked, bounds.highs[query, axis])
             sq_distances = sq_distances + axis_cost(

@@ -79,15 +79,16 @@ def _chosen_first(context: Any, builder: Any, vector: Any, chosen: Any) -> Any:
     return lanes.call(builder, "x86.avx2.permd", kind, builder.bitcast(vector, kind), order)
 
 
-@operation(lambda array, rows, column: Lanes(array.dtype, rows.count))
+@operation(lambda array, rows, *column: Lanes(array.dtype, rows.count))
 def gather(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """gather(array, rows, column) is array[rows, column]."""
+    """gather(array, rows, column) is array[rows, column]. A flat array takes no column."""
     array_type, (_, rows, column) = signature.args[0], arguments
     array = context.make_array(array_type)(context, builder, arguments[0])
     vector = context.get_value_type(signature.return_type)(ir.Undefined)
     for lane in map(INT32, range(rows.type.count)):
-        row = builder.zext(builder.extract_element(rows, lane), column.type)
-        address = cgutils.get_item_pointer(context, builder, array_type, array, [row, column])
+        row = builder.zext(builder.extract_element(rows, lane), INT64)
+        index = [row, column][: array_type.ndim]
+        address = cgutils.get_item_pointer(context, builder, array_type, array, index)
         vector = builder.insert_element(vector, builder.load(address), lane)
     return vector
 
@@ -130,6 +131,8 @@ lanes.define_binary(np.minimum, lanes.choice("<"))
 lanes.define_binary(np.maximum, lanes.choice(">"))
 lanes.define_binary(lesser, lanes.choice("<"))
 lanes.define_binary(greater, lanes.choice(">"))
+lanes.define_binary(operator.rshift, lanes.arithmetic("ashr"))
+lanes.define_binary(operator.truediv, lanes.arithmetic("div"))
 _COMPARISONS = {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "ge": ">=", "gt": ">"}
 for _name in ("add", "sub", "mul", "and_", "or_"):
     lanes.define_binary(getattr(operator, _name), lanes.arithmetic(_name))
@@ -156,23 +159,9 @@ def as_floats(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
     return builder.sitofp(arguments[0], context.get_value_type(signature.return_type))
 
 
-@operation(lambda firsts, seconds: Lanes(types.int32, firsts.count))
-def as_pairs(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Two float vectors, cut toward 0 to int16, side by side in each int32 lane."""
-    kind = context.get_value_type(signature.return_type)
-    low, high = (builder.fptosi(floats, kind) for floats in arguments[:2])
-    return builder.or_(builder.and_(low, kind(0xFFFF)), builder.shl(high, kind(16)))
-
-
-@operation(lambda pairs, pair: pairs)
-def dot_pairs(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """The dot product of each lane's pair of int16 with one such pair: one instruction on x86."""
-    pair = lanes.spread(context, builder, arguments[1], signature.args[1], signature.return_type)
-    size = 2 * pair.type.count
-    narrow, wide = ir.VectorType(ir.IntType(16), size), ir.VectorType(INT32, size)
-    sides = (builder.sext(builder.bitcast(side, narrow), wide) for side in (arguments[0], pair))
-    products = builder.mul(*sides)
-    return builder.add(*(lanes.pick(builder, products, range(at, size, 2)) for at in (0, 1)))
+@operation(lambda floats: Lanes(types.float64, floats.count))
+def as_doubles(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
 
 
 # Across lanes
@@ -192,6 +181,12 @@ def bits(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 def count(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """How many lanes of a mask are true."""
     return builder.ctpop(_as_integer(builder, arguments[0]))
+
+
+@operation(lambda bits: types.int64)
+def first_bit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return builder.cttz(arguments[0], cgutils.true_bit)
 
 
 @operation(lambda floats, limit: types.boolean)

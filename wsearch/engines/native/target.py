@@ -13,7 +13,7 @@ CPU: str = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
 FEATURES: str = os.environ.get(
     "NUMBA_CPU_FEATURES", "" if CPU == "generic" else llvm.get_host_cpu_features().flatten()
 )
-HAS_AVX2, HAS_AVX512 = (f"+{name}" in FEATURES.split(",") for name in ("avx2", "avx512f"))
+HAS_AVX2, HAS_AVX512 = (f"+{name}" in FEATURES.split(",") for name in ("avx2", "avx512bw"))
 
 REGISTER = 16 if HAS_AVX512 else 8  # Float32 lanes
 WIDTH = 16  # Lanes in the loops' vectors, and children of a tree's node
