@@ -27,7 +27,7 @@ class View:
         self.used, self.axes = used, np.flatnonzero(used)
         self.n_rows = len(points)
         points = points.project(self.axes)
-        self.twins = _twins_of(points)
+        self.twins = Twins.among(points)
         self.points = points.take(self.twins.firsts) if self.twins else points
         self._usual_weights = usual_weights[self.axes]
         self.planner: Planner | SetSearch = (
@@ -60,15 +60,6 @@ class View:
     @cached_property
     def _beginnings(self) -> list[Planner]:
         return [Planner(points, self._usual_weights) for points in beginnings(self.points)]
-
-
-def _twins_of(points: Points) -> Twins | None:
-    """Rows are twins only if no rule can tell them apart."""
-    if points.keys is None:
-        return Twins.find(points.values)
-    if points.keys.groups is not None:
-        return None
-    return Twins.find(np.column_stack([points.values, *points.ranked_keys.columns]))
 
 
 class Searcher:

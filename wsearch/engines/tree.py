@@ -108,7 +108,7 @@ def _build(points: Points, weights: Floats) -> tuple[Nodes, Leaves]:
     n_rows, n_axes, n_columns = len(points), points.n_axes, len(weights)
     columns = aligned(n_columns + 1, n_rows + LEAF_ROWS)
     for block in points.blocks():
-        columns[:n_axes, block] = points.to_float32(points.values[block])
+        columns[:n_axes, block] = points.to_float32(points.rows(block))
     if n_columns > n_axes:
         columns[n_axes:-1, :n_rows] = points.ranked_keys.columns
     costs = weights * np.append(points.axes.step_costs, np.ones(n_columns - n_axes))

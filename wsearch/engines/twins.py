@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wsearch.common.arrays import Floats, Hashes, Ints
-from wsearch.engines.points import Batch, Neighbours
+from wsearch.engines.points import Batch, Neighbours, Points
 
 Search = Callable[[Batch, int], Neighbours]
 
@@ -40,19 +40,35 @@ class Twins(NamedTuple):
     sizes: Ints
 
     @classmethod
-    def find(cls, values: Floats) -> "Twins | None":
-        """The groups, or None if a sample shows too few twins to repay the work."""
-        n_rows = len(values)
+    def among(cls, points: Points) -> "Twins | None":
+        """The groups, or None if a sample shows too few twins to repay the work.
+
+        Rows are twins only if no rule can tell them apart.
+        """
+        if points.keys and points.keys.groups is not None:
+            return None
+
+        def rows(which: Ints | slice) -> Floats:
+            if points.keys is None:
+                return points.rows(which)
+            return np.column_stack([points.rows(which), *points.ranked_keys.columns[:, which]])
+
+        n_rows = len(points)
         n_sampled = min(8 * math.isqrt(n_rows), n_rows)
         sample = np.random.default_rng(0).choice(n_rows, n_sampled, replace=False)
-        _, counts = np.unique(hash_rows(values[sample]), return_counts=True)
+        _, counts = np.unique(hash_rows(rows(sample)), return_counts=True)
         if (counts * (counts - 1)).sum() * n_rows < _WORTH_COLLAPSING * n_sampled**2:
             return None
-        groups, _ = pd.factorize(hash_rows(values))
+        groups, _ = pd.factorize(
+            np.concatenate([hash_rows(rows(some)) for some in points.blocks()])
+        )
         members = np.sort(groups << 32 | np.arange(n_rows)) & 0xFFFFFFFF
         sizes = np.bincount(groups)
         twins = cls(members, sizes.cumsum() - sizes, sizes)
-        no_collision = np.array_equal(values[twins.firsts].take(groups, axis=0), values)
+        firsts = twins.firsts[groups]
+        no_collision = all(
+            np.array_equal(rows(firsts[some]), rows(some)) for some in points.blocks()
+        )
         return twins if no_collision else None
 
     @property

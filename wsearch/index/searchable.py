@@ -241,7 +241,7 @@ class Searchable(Generic[SomeRows]):
 
         with self._changing:
             rows = self._rows
-            definition = rows.schema.definition.to_json()
+            definition = rows.schema.to_json()
             self._saved = Folder(path).write(
                 definition, rows.write_segments, self._saved, overwrite=overwrite
             )
