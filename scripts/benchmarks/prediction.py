@@ -1,5 +1,6 @@
 """The speed of `predict` and `tune`."""
 
+import functools
 import sys
 import warnings
 
@@ -33,7 +34,12 @@ def index_of(rows, targets):
 
 
 def one_prediction():
-    heading("One prediction and interval under new weights", "Table", "Time")
+    heading(
+        "One prediction and interval under new weights",
+        "Table",
+        "Each weight 0.5 to 2",
+        "Each 0.01 to 100, so nearly always calibrated afresh",
+    )
     rng = np.random.default_rng(0)
     for name, frame, target in (
         ("people", wsearch.example(), "systolic_bp"),
@@ -43,10 +49,14 @@ def one_prediction():
         index.predict(frame[:200], interval=0.9)  # Loads the compiled loops
         query = frame.iloc[5][index.features].to_dict()
 
-        def predict(index=index, query=query):
-            return index.predict(query, interval=0.9, weights=rng.uniform(0.5, 2, len(query)))
+        def predict(draw, index=index, query=query):
+            return index.predict(query, interval=0.9, weights=draw(len(query)))
 
-        row(name, duration(race({"wsearch": predict}, rounds=15)[0]["wsearch"]))
+        ways = {
+            "near": functools.partial(predict, lambda n: rng.uniform(0.5, 2, n)),
+            "far": functools.partial(predict, lambda n: 10 ** rng.uniform(-2, 2, n)),
+        }
+        row(name, *map(duration, race(ways, rounds=15)[0].values()))
 
 
 def main(scratch):

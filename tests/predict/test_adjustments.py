@@ -21,7 +21,9 @@ def tuned(rows):
     return index
 
 
-@pytest.mark.parametrize("options", [{}, {"degree": 1}, {"k": 7}, {"weights": {"size": 9}}])
+@pytest.mark.parametrize(
+    "options", [{}, {"degree": 1}, {"k": 7}, {"weights": {"size": 9}}, {"weights": {"size": 0.004}}]
+)
 def test_adjusted_targets_add_up_to_the_prediction(tuned, rows, options):
     queries = rows[600:620]
     heard = tuned.predict(queries, explain=True, **options)
@@ -48,7 +50,7 @@ def test_the_model_keeps_its_meaning_when_rows_change(rows, tmp_path):
     assert (after / before - 1).abs().median() < 1e-3
 
 
-def test_labels_are_learned_and_a_new_one_falls_back(rng):
+def test_labels_are_learned_and_may_come_and_go(rng):
     rows = pd.DataFrame(rng.normal(size=(700, 6)), columns=list("abcdef"))
     score = rows.sum(axis=1) + rng.normal(size=700)
     labelled = rows.assign(y=pd.qcut(score, 3, labels=list("lmh")).astype(str))
@@ -56,8 +58,14 @@ def test_labels_are_learned_and_a_new_one_falls_back(rng):
     assert index.tune().settings.adjusted
     found = index.predict(labelled[600:])
     assert (found["_prediction"] == labelled["y"][600:]).mean() > 0.65
-    index.add(labelled[:1].assign(y="other"))
-    np.testing.assert_allclose(index.predict(labelled[600:]).filter(like="_p_").sum(axis=1), 1)
+    index.add(labelled[:30].assign(a=lambda rows: rows["a"] + 20, y="other"))
+    grown = index.predict(labelled[600:])
+    np.testing.assert_allclose(grown.filter(like="_p_").sum(axis=1), 1)
+    assert (grown["_p_h"] - found["_p_h"]).abs().mean() < 0.02
+    assert (index.predict(labelled[600:].assign(a=20))["_prediction"] == "other").all()
+    index.remove(index.records.query("y in ('m', 'other')")["id"].tolist())
+    odds = found["_p_h"] / (found["_p_h"] + found["_p_l"])
+    assert (index.predict(labelled[600:])["_p_h"] - odds).abs().mean() < 0.03
 
 
 @pytest.mark.parametrize("target", ["weight", "smoker", "systolic_bp"])

@@ -61,3 +61,9 @@ def test_intervals_print_and_export(tmp_path, months, cell):
     assert found["wait"].isna().tolist() == [False, True, False]
     index.export(tmp_path / "out.parquet")
     assert wsearch.build(tmp_path / "out.parquet").records["wait"][0] == cell
+
+
+def test_one_query_on_a_table_keeps_a_kind_of_several_columns(folder, cli):
+    query = "height=170", "weight=70", "--explain", "--format", "csv"
+    shown = cli("query", "people.csv", "--kind", "s=Mahalanobis:height,weight", *query).stdout
+    assert "_share_s" in shown.splitlines()[0].split(",")

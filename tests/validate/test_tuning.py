@@ -84,6 +84,14 @@ def test_old_settings_stay_when_nothing_is_gained(signal):
     assert (index.weights["a"], index.settings) == (2, None)
 
 
+def test_noise_is_no_improvement():
+    rng = np.random.default_rng(4)  # Here the learned model does beat the old one, by chance.
+    noise = pd.DataFrame(rng.normal(size=(300, 5))).assign(y=rng.normal(size=300))
+    result = wsearch.build(noise, target="y").tune()
+    assert result.after < result.before
+    assert not result.improved
+
+
 def test_tuning_labels(signal):
     index = wsearch.build(signal.assign(y=np.where(signal["a"] > 0.3, "high", "low")), target="y")
     result = index.tune()

@@ -1,4 +1,4 @@
-"""Which model answers each query. Each set of rows, rules and weights gets its own."""
+"""Which model answers each query. Rows, rules and weights decide, and the models are cached."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,12 +12,16 @@ from wsearch.engines.planner import is_loaded
 from wsearch.engines.points import Batch
 from wsearch.predict.calibration import Calibration
 from wsearch.predict.learned.adjuster import Adjuster, BoundAdjuster
+from wsearch.predict.learned.blend import Blend
+from wsearch.predict.learned.emphasis import Emphasis
 from wsearch.predict.learned.model import AdjustedModel
+from wsearch.predict.learned.placing import Placer
 from wsearch.predict.learned.terms import Source
 from wsearch.predict.model import Model
+from wsearch.predict.reweighted import Reweighted, grid_centre
 from wsearch.predict.settings import Settings
 from wsearch.query.request import Request
-from wsearch.query.row_filter import EVERYTHING, RowFilter
+from wsearch.query.row_filter import RowFilter
 from wsearch.rows.interface import Rows
 from wsearch.rows.voting import validation_rules
 from wsearch.schema.schema import Schema
@@ -40,13 +44,13 @@ class Part(NamedTuple):
     batch: Batch
     blank: Bools  # (n_queries, n_features): those that have a weight, and no single value
     plain: Model
-    model: Model | AdjustedModel
+    model: Model | AdjustedModel | Blend
 
 
 class _Choice(NamedTuple):
     row_filter: RowFilter
     weights: bytes  # For each feature
-    settings: Settings
+    asked: Settings | None
     hides: bool  # Whether to calibrate on rows with values blanked out
 
 
@@ -70,17 +74,13 @@ def parts_of(
     hides = (blank & ~often_blank(rows)).any(axis=1) & (~is_sparse | has_range)
     sorts = np.zeros((1, 2))
     if blank.any():
-        given, sorts = given * (known | ~is_sparse[:, None]), np.column_stack([hides, has_range])
+        given, sorts = given * (known | ~is_sparse[:, None]), np.column_stack([hides, is_sparse])
     keys = Batch(np.empty((len(places), 0)), np.column_stack(_aligned(given, sorts, places)))
     for some, own in keys.by_weights():
-        weights, (hide, is_range), which = own.weights[0, :-2], own.weights[0, -2:], places[some]
-        is_usual = (weights == schema.weights).all()
-        # Settings that `tune` chose by leave-one-out stay in force when features are left out.
-        stays = not tuned.adjusted and ((weights == schema.weights) | (weights == 0)).all()
-        settings = asked or (tuned if stays else tuned.reopened())
-        choice = _Choice(request.row_filter, weights.tobytes(), settings, bool(hide))
+        weights, (hide, sparse), which = own.weights[0, :-2], own.weights[0, -2:], places[some]
+        choice = _Choice(request.row_filter, weights.tobytes(), asked, bool(hide))
         if plain := _plain(rows, choice, options):
-            is_adjusted = tuned.adjusted and is_usual and not (asked or is_range)
+            is_adjusted = tuned.adjusted and not (asked or sparse)
             model = _adjusted(rows, choice, plain, options) if is_adjusted else plain
             taken = batch if len(which) == batch.size else batch.take(which)
             if (taken.weights == taken.weights[0]).all():
@@ -88,7 +88,7 @@ def parts_of(
             yield Part(which, taken, blank[which], plain, model)
 
 
-def usual_model(rows: Rows) -> Model | AdjustedModel:
+def usual_model(rows: Rows) -> Model | AdjustedModel | Blend:
     """The model for a query that lacks nothing, under the index's own weights and settings."""
     weights = rows.schema.weights[None]
     by_axis = weights[:, rows.schema.space.owners]
@@ -108,11 +108,27 @@ def often_blank(rows: Rows) -> Bools:
     return counts >= max(_FEWEST_BLANKS, _LEAST_BLANK_SHARE * len(rows))
 
 
+def _centred(schema: Schema, choice: _Choice) -> _Choice:
+    """With the weights to calibrate on. A caller's bandwidth has a meaning only under its own."""
+    if choice.asked and choice.asked.bandwidth:
+        return choice
+    centre = grid_centre(np.frombuffer(choice.weights), schema.weights)
+    return choice._replace(weights=centre.tobytes())
+
+
 def _plain(rows: Rows, choice: _Choice, options: EngineOptions) -> Model | None:
+    centred = _centred(rows.schema, choice)
+    model = _calibrated(rows, centred, options)
+    if model is None or centred.weights == choice.weights:
+        return model
+    return Reweighted(model, np.frombuffer(choice.weights)[rows.schema.space.owners])
+
+
+def _calibrated(rows: Rows, choice: _Choice, options: EngineOptions) -> Model | None:
     schema, row_filter = rows.schema, choice.row_filter
 
     def calibrate() -> Model | None:
-        by_feature = np.frombuffer(choice.weights)
+        by_feature, tuned = np.frombuffer(choice.weights), schema.definition.settings or Settings()
         weights = by_feature[schema.space.owners]
         if not (voters := rows.voters(row_filter, weights > 0)):
             return None
@@ -126,13 +142,11 @@ def _plain(rows: Rows, choice: _Choice, options: EngineOptions) -> Model | None:
             exact = exact._replace(engine="scan")  # No tree for these weights would repay itself.
         hidden = (by_feature > 0) & ~often_blank(rows) if choice.hides else None
         calibration = Calibration(judges, schema.space, weights, exact, hidden, is_quick)
-        return Model(voters, choice.settings, calibration)
+        # Settings that `tune` chose by leave-one-out stay in force when features are left out.
+        settings = choice.asked or (tuned.reopened() if tuned.adjusted or is_quick else tuned)
+        return Model(voters, settings, calibration)
 
-    def size(model: Model | None) -> int:
-        """A model keeps its voters alive, and those of a filter are a copy."""
-        return _MODEL_BYTES + (model.voters.n_bytes if model and row_filter != EVERYTHING else 0)
-
-    return rows.cache.get(("model", choice), calibrate, size)
+    return rows.cache.get(("model", choice), calibrate, lambda _: _MODEL_BYTES)
 
 
 def _for_stored_rows(row_filter: RowFilter, more: "tuple[Rule, ...]") -> RowFilter:
@@ -148,24 +162,29 @@ def _for_stored_rows(row_filter: RowFilter, more: "tuple[Rule, ...]") -> RowFilt
 
 def _adjusted(
     rows: Rows, choice: _Choice, plain: Model, options: EngineOptions
-) -> AdjustedModel | Model:
-    adjuster = rows.cache.get("adjuster", lambda: _bound(rows.schema), lambda _: _MODEL_BYTES)
-    if not adjuster.is_valid:
-        return plain
+) -> AdjustedModel | Blend | Model:
+    schema = rows.schema
+    adjuster = rows.cache.get("adjuster", lambda: _bound(schema), lambda _: _MODEL_BYTES)
+    places = adjuster.learned.places
 
-    def adjust() -> AdjustedModel:
+    def emphasis_of(choice: _Choice) -> Emphasis:
+        return Emphasis.of(np.frombuffer(choice.weights), schema.weights, places)
+
+    def made(choice: _Choice, centre: AdjustedModel | None = None) -> AdjustedModel:
         unruled = choice._replace(row_filter=replace(choice.row_filter, rules=None))
-        familiar = _plain(rows, unruled, options) or plain
-        return AdjustedModel(plain, familiar, adjuster, often_blank(rows))
+        own, familiar = _plain(rows, choice, options), _plain(rows, unruled, options)
+        assert own is not None
+        placer = Placer(adjuster, emphasis_of(choice), often_blank(rows)[places])
+        return AdjustedModel(own, familiar or own, placer, centre)
 
-    def size(model: AdjustedModel) -> int:
-        """Each member has the rows on its own axes, and engines for them."""
-        n_axes = sum(len(member.weights) for member in adjuster.learned.members)
-        return _MODEL_BYTES + (
-            24 * n_axes * len(plain.voters) if choice.row_filter != EVERYTHING else 0
-        )
-
-    return rows.cache.get(("adjusted", choice), adjust, size)
+    emphasis, centred = emphasis_of(choice), _centred(schema, choice)
+    if emphasis.plain_share == 1 or not adjuster.is_valid:
+        return plain
+    if not np.array_equal(emphasis.trust, emphasis_of(centred).trust):
+        centred = choice  # Errors grow quickly as adjustments fade, so no other weights will do.
+    model = rows.cache.get(("adjusted", centred), lambda: made(centred), lambda _: _MODEL_BYTES)
+    model = model if centred.weights == choice.weights else made(choice, model)
+    return Blend(model, emphasis.plain_share) if emphasis.plain_share else model
 
 
 def _bound(schema: Schema) -> BoundAdjuster:

@@ -26,8 +26,6 @@ _SHARD_BIT = 32  # A point is known by its shard's number above this bit and its
 
 
 class ShardedVoters:
-    n_bytes = 0
-
     def __init__(
         self, shards: Shards, starts: Ints, row_filter: RowFilter, used: Bools, outcomes: Outcomes
     ) -> None:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,12 @@ class Calibration:
     options: EngineOptions  # Exact engines all lead to the same result.
     hidden: Bools | None = None  # Features to blank at random, to stand for queries that lack some
     is_quick: bool = False  # With fewer rows, for weights that may serve only one query
+
+    def under(self, weights: Floats) -> "Calibration":
+        """With other weights on the same axes."""
+        other = replace(self, weights=weights, is_quick=True)
+        other._refuses_copies = self._refuses_copies
+        return other
 
     @cached_property
     def _refuses_copies(self) -> bool:

@@ -89,6 +89,10 @@ class Intervals:
         """Infinite if there are too few rows to vouch for this level."""
         return self._usual(fit, blank, level) * self.widenings(fit.nearest, level)
 
+    def strain(self, trials: Trials, level: float) -> float:
+        """The typical error of these trials, as a share of their intervals' half-widths."""
+        return _typical(trials.errors / self.half_widths(trials.fit, trials.blank, level))
+
     def _usual(self, fit: Fit, blank: Bools, level: float) -> Floats:
         n_bands = int(np.clip(len(self._scores) * (1 - level) / _MISSES_A_BAND, 1, _MOST_BANDS))
         quantiles = [_quantile(band, level) for band in np.array_split(self._scores, n_bands)]

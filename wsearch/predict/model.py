@@ -14,7 +14,7 @@ from wsearch.predict.calibration import DEPTHS, Calibration, without_nearest
 from wsearch.predict.choose_settings import KS, LeaveOneOut, choose, is_open
 from wsearch.predict.examples import Examples
 from wsearch.predict.intervals import Intervals, Trials
-from wsearch.predict.local_fit import Fit, Local, fit_locally, smoothed, variances
+from wsearch.predict.local_fit import Fit, Local, fit_locally, smoothed, sq_radii, variances
 from wsearch.predict.neighbourhood import Neighbourhood
 from wsearch.predict.settings import Settings
 from wsearch.predict.voters import Around, Voters
@@ -23,6 +23,7 @@ from wsearch.predict.voters import Around, Voters
 _SETTING_ROWS = 1500, 300
 INTERVAL_ROWS = 3000, 1000
 _FAR_ROWS = 300, 150
+_PROBED_ROWS, _PROBED_NEIGHBOURS, _TRIED_ROWS = 48, 8, 128  # To compare two sets of weights
 _FEWEST_ROWS = 100
 _MOST_CELLS = 4e7  # In the neighbourhoods of those rows, which many labels or a wide plane fill
 _FIRST_TRY_ROWS = 64  # A sum over all rows is often complete, to 1e-9, after this many.
@@ -79,6 +80,23 @@ class Model:
         gaps = [np.sqrt(hood.sq_nearest[:, 0]) for _, hood in pieces]
         return np.concatenate(gaps or [np.zeros(1)])
 
+    @cached_property
+    def probed_radii(self) -> Floats:
+        """How far the neighbours of a few stored rows lie, or 0 if one has none."""
+        rows = self.calibration.examples(_PROBED_ROWS)
+        radii = np.zeros(rows.size)
+        for which, hood in self.calibration.around(rows, _PROBED_NEIGHBOURS):
+            radii[which] = np.sqrt(sq_radii(hood)[:, 0])
+        return radii
+
+    @cached_property
+    def probed_trials(self) -> Trials:
+        """A few stored rows, each predicted without itself."""
+        calibration, rows = self.calibration, self.calibration.examples(_TRIED_ROWS)
+        batch, options = rows.batch(self.weights), calibration.options
+        fit = self._answer(calibration.judges, batch, options, rows, for_intervals=True).fit
+        return Trials.answered(fit, calibration.blank_features(rows), rows.targets, fit)
+
     def usual_gap(self, share: float) -> float:
         """This share of the stored rows have a neighbour at least so near."""
         return float(np.quantile(self._usual_gaps, share))
@@ -89,7 +107,7 @@ class Model:
         return far & (nearest > 1.5 * self.usual_gap(0.99)) if far.any() else far
 
     @cached_property
-    def _intervals(self) -> Intervals | None:
+    def intervals(self) -> Intervals | None:
         calibration, settings, rows = self.calibration, self.settings, self._examples(INTERVAL_ROWS)
         blank, k = calibration.blank_features(rows), settings.k or _FIRST_TRY_ROWS
         spreads = np.full(rows.size, np.nan)
@@ -116,13 +134,11 @@ class Model:
         self, batch: Batch, answer: Answer, blank: Bools, level: float, options: EngineOptions
     ) -> Floats:
         """(2, n_queries): the ends of the intervals. `blank` is for each feature."""
-        return bounds_around(answer.fit, self._intervals, blank, level, self._asked.optimism)
+        return bounds_around(answer.fit, self.intervals, blank, level, self._asked.optimism)
 
     def widenings(self, nearest: Floats, level: float) -> Floats:
         """How much wider an interval must be where the nearest row is so far off."""
-        return (
-            self._intervals.widenings(nearest, level) if self._intervals else np.ones(len(nearest))
-        )
+        return self.intervals.widenings(nearest, level) if self.intervals else np.ones(len(nearest))
 
     def predict(
         self, batch: Batch, options: EngineOptions, *, for_intervals: bool = False

@@ -39,7 +39,6 @@ class Voters(Protocol):
     """All that prediction needs to know of a table, on one machine or on many."""
 
     outcomes: Outcomes
-    n_bytes: int  # In this process
 
     @property
     def is_distinct(self) -> bool:
@@ -84,7 +83,6 @@ class LocalVoters:
     searcher: Searcher
     used: Bools
     outcomes: Outcomes
-    n_bytes: int = 0
     votes: Floats | None = None  # In place of the targets' outcome vectors
     _derived: dict[Any, "LocalVoters"] = field(default_factory=dict)
 

@@ -9,8 +9,9 @@ import pandas as pd
 from wsearch.common.arrays import Bools, Ints
 from wsearch.engines.rules import Rules
 from wsearch.predict.examples import StoredRows
+from wsearch.predict.learned.adjuster import count_axes
 from wsearch.predict.voters import LocalVoters
-from wsearch.query.row_filter import EVERYTHING, RowFilter
+from wsearch.query.row_filter import RowFilter
 from wsearch.schema.options import Validating
 from wsearch.table.table import Table
 
@@ -19,12 +20,19 @@ if TYPE_CHECKING:
     from wsearch.rows.interface import Rows
     from wsearch.rows.local import LocalRows
 
-_BYTES_A_ROW = 64  # Targets, hashes and votes
+_BYTES_A_ROW = 32  # For its target and hashes, and again for its votes
+_BYTES_A_CELL = 8
+_SETS_AT_ONCE = 3  # One prediction may need its voters with its rules, the index's, and none.
 _ROWS_TO_READ = 1000  # To tell whether a column of text holds numbers or dates
 
 
 def local_voters(rows: "LocalRows", row_filter: RowFilter, used: Bools) -> LocalVoters | None:
     """None if no row that passes the filter has a target."""
+    # Bytes for each row. Its learned axes are held once, and twice more by their engines.
+    learned = _BYTES_A_CELL * count_axes(rows.schema.definition.adjuster)
+    stored_bytes, seen_bytes = _BYTES_A_ROW + learned, _BYTES_A_ROW + 2 * learned
+    if not used.all():
+        seen_bytes += 3 * _BYTES_A_CELL * int(used.sum())
 
     def gather() -> LocalVoters | None:
         positions, searcher = rows.subset(replace(row_filter, voting=True))
@@ -38,21 +46,20 @@ def local_voters(rows: "LocalRows", row_filter: RowFilter, used: Bools) -> Local
             return row_filter.rules.bounds(table)
 
         def store() -> StoredRows:
-            some, blank = slice(None) if positions is None else positions, rows.encoded[1]
+            some, blank = slice(None) if positions is None else positions, rows.encoded.blank
             points, owners = searcher.points, rows.schema.space.owners
-            filled = np.broadcast_to(True, points.values.shape)
+            filled = np.broadcast_to(True, (len(points), points.n_axes))
             filled = filled if blank is None else ~blank[some][:, owners]
             own_rules = rules_at if row_filter.rules else None
             return StoredRows(points, filled, rows.targets[some], positions, own_rules)
 
-        n_bytes = _BYTES_A_ROW * len(searcher.points)
-        if row_filter != EVERYTHING:  # The one copy of all voters is counted as a subset.
-            n_bytes += searcher.n_bytes if positions is not None or row_filter.rules else 0
-        stored = rows.cache.get(("stored", row_filter), store, lambda _: n_bytes)
-        return LocalVoters(stored, searcher, used, rows.schema.target.outcomes, n_bytes)
+        n_rows = len(searcher.points)
+        rows.cache.allow(_SETS_AT_ONCE * (searcher.n_bytes + n_rows * (stored_bytes + seen_bytes)))
+        stored = rows.cache.get(("stored", row_filter), store, lambda _: n_rows * stored_bytes)
+        return LocalVoters(stored, searcher, used, rows.schema.target.outcomes)
 
     key = "voters", row_filter, used.tobytes()
-    return rows.cache.get(key, gather, lambda voters: voters.n_bytes if voters else 0)
+    return rows.cache.get(key, gather, lambda voters: len(voters or ()) * seen_bytes)
 
 
 def validation_rules(rows: "Rows") -> tuple["Rule", ...]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from wsearch.common.keywords import Keyword
+from wsearch.common.names import fold
 from wsearch.table.options import Reading
 
 if TYPE_CHECKING:
@@ -24,8 +25,8 @@ class Comparing(TypedDict, total=False):
         Mapping[Any, str] | None,
         Keyword(
             "pairs",
-            "Column kinds, such as category, log, ordinal:a,b,c, cyclic:24, geo:lat,lon, tags, text "
-            "or vector.",
+            "Column kinds, such as category, log, ordinal:a,b,c, cyclic:24, geo:lat,lon, tags, "
+            "text or vector.",
             "NAME=KIND",
             ("--kind",),
         ),
@@ -73,7 +74,10 @@ class BuildOptions(Roles, Validating, Reading, total=False):
 
 def for_one_query(roles: Roles, query: Mapping[str, Any], weights: Mapping[str, Any]) -> Roles:
     """Roles that compare only the columns that a query and its weights name, if that is safe."""
-    spans_columns = any("geo" in str(kind) for kind in (roles.get("kinds") or {}).values())
+    from wsearch.space.catalogue import KINDS
+
+    words = {fold(str(kind).partition(":")[0]) for kind in (roles.get("kinds") or {}).values()}
+    spans_columns = any(KINDS[word].names_columns for word in words & KINDS.keys())
     by_position = any(name.isdecimal() for name in weights)
     if not query or roles.get("features") or spans_columns or by_position:
         return roles

@@ -39,6 +39,7 @@ _ENOUGH_HELD_OUT = 400  # Small tables use more folds, to get this many.
 _MOST_HELD_OUT = 5000
 _REAL_ADVANTAGE = 0.8  # The rest is a closer fit to the same rows. See `benchmark accuracy`.
 _DOUBT = 1.0  # The gain must exceed this many of its standard errors.
+_DOUBT_OF_SIGNAL = 2.0  # And so must the gain over a constant, or the weights are only noise.
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class _Learner:
         space, target, groups = schema.space, schema.target, schema.definition.validation.groups
         voters = rows.voters(EVERYTHING, schema.weights[space.owners] > 0)
         self.usable = ~np.isnan(rows.targets)
-        if (blank := rows.encoded[1]) is not None:
+        if (blank := rows.encoded.blank) is not None:
             self.usable &= ~blank[:, schema.weights > 0].all(axis=1)
         if voters is None or self.usable.sum() < _FEWEST_ROWS:
             raise InputError(f"Tuning needs at least {_FEWEST_ROWS} rows with a target.")
@@ -154,19 +155,22 @@ def retuned(
 
     held_out = np.concatenate([fold.held_out for fold in folds])
     checks = [learner.learn(fold.training, learning.QUICK, on_step) for fold in folds]
+    constant = np.concatenate([_constant_losses(learner, fold) for fold in folds])
     losses = np.hstack(
         [_held_out_losses(learner, *each) for each in zip(folds, checks, strict=True)]
     )
 
-    def beats(way: int, other: int) -> bool:
+    def beats(own: Floats, other: Floats, doubt: float = _DOUBT) -> bool:
         """A few large errors can hide a steady gain, which their square roots then show."""
-        gains = (losses[other] ** power - losses[way] ** power for power in (1, 0.5))
-        is_clear = any(_is_clear_gain(each, learner.ties, held_out) for each in gains)
-        return is_clear and bool(losses[way].mean() < losses[other].mean())
+        gains = (other**power - own**power for power in (1, 0.5))
+        is_clear = any(_is_clear_gain(each, learner.ties, held_out, doubt) for each in gains)
+        return is_clear and bool(own.mean() < other.mean())
 
-    is_adjusted = len(losses) == 3 and beats(2, 0) and not beats(1, 2)
+    is_adjusted = (
+        len(losses) == 3 and beats(losses[2], losses[0]) and not beats(losses[1], losses[2])
+    )
     before, after = losses[0], losses[1 + is_adjusted]
-    is_better = is_adjusted or beats(1, 0)
+    is_better = (is_adjusted or beats(after, before)) and beats(after, constant, _DOUBT_OF_SIGNAL)
     if not is_better:
         after = min(losses[1:], key=np.mean)
     if is_better:
@@ -221,6 +225,16 @@ def _held_out_losses(learner: _Learner, fold: Split, learned: _Learned) -> Float
     return np.array(losses)
 
 
+def _constant_losses(learner: _Learner, fold: Split) -> Floats:
+    """Of predicting the mean target, or the labels' shares, whatever the query."""
+    targets, outcomes = learner.rows.targets, learner.rows.schema.target.outcomes
+    known = targets[fold.training[learner.usable[fold.training]]]
+    mean = np.array([known.mean()])
+    if outcomes.n_labels:
+        mean = np.bincount(known.astype(np.int64), minlength=outcomes.n_labels) / len(known)
+    return outcomes.losses(np.tile(mean, (len(fold.held_out), 1)), targets[fold.held_out])
+
+
 def _optimism(tuned: LocalRows, held_out: Ints, sq_errors: Floats) -> float:
     """Intervals are calibrated on rows that the adjuster has seen. Measure what that is worth."""
     model = usual_model(tuned)
@@ -241,10 +255,10 @@ def _advantage(final: _Learned, checks: list[_Learned]) -> float:
     return float(min(ratio, 1.0) ** _REAL_ADVANTAGE)
 
 
-def _is_clear_gain(gains: Floats, ties: Ties, held_out: Ints) -> bool:
+def _is_clear_gain(gains: Floats, ties: Ties, held_out: Ints, doubt: float) -> bool:
     """The rows of one group rise and fall together, so they count as one."""
     units = ties.copies if ties.groups is None else ties.groups
     if units is not None:
         numbers = np.unique(numbered_groups(units[held_out]), return_inverse=True)[1]
         gains = np.asarray(np.bincount(numbers, gains), np.float64)
-    return bool(gains.mean() > _DOUBT * gains.std() / math.sqrt(len(gains)) + 1e-12)
+    return bool(gains.mean() > doubt * gains.std() / math.sqrt(len(gains)) + 1e-12)

@@ -1,13 +1,14 @@
 """All that `tune` learns beyond the weights. It names no stored row, so rows may come and go."""
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from wsearch.common.arrays import Bools, Floats
+from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.predict.learned.member import Member, Surface
 from wsearch.predict.learned.terms import Curve, Design, Directions, Levels, Source, Term
 
@@ -45,11 +46,22 @@ class BoundAdjuster:
 
     @property
     def is_valid(self) -> bool:
-        """Not if rows have since brought a new label, or changed the axes of a feature."""
-        return set(self.labels) == set(self.learned.labels) and all(
+        """Not if rows have since changed the axes of a feature."""
+        return all(
             not isinstance(term, Directions) or term.tags or len(term.centre) == len(source.axes)
             for term, source in zip(self.learned.terms, self.sources, strict=True)
         )
+
+    @cached_property
+    def is_new_label(self) -> Bools:
+        """For each label, whether rows have brought it since tuning."""
+        return np.isin(self.labels, self.learned.labels, invert=True)
+
+    @cached_property
+    def line_terms(self) -> Ints:
+        """The term of each line that is an axis of distance."""
+        nothing = np.zeros((1, max(source.axes.max() for source in self.sources) + 1))
+        return next(self.designs(self.lines(nothing, nothing == 0))).line_terms
 
     def lines(self, values: Floats, filled: Bools) -> list[Floats]:
         return [
@@ -63,18 +75,27 @@ class BoundAdjuster:
 
     def axes(self, lines: Sequence[Floats]) -> list[Floats]:
         """For each member, the rows in its space."""
+        return self.axes_of(self.designs(lines))
+
+    def axes_of(self, designs: Iterable[Design]) -> list[Floats]:
         members = self.learned.members
-        parts = ([each.surface.axes(design) for each in members] for design in self.designs(lines))
+        parts = ([each.surface.axes(design) for each in members] for design in designs)
         # Rounded, so that identical rows stay identical whatever the order of a matrix product
         return [
             np.vstack(each, dtype=np.float32).astype(float) for each in zip(*parts, strict=True)
         ]
 
     def targets(self, label: str | None, encoded: Floats) -> Floats:
-        """In their own units, or as 1 for this label and 0 for the rest."""
+        """In their own units, or as 1 for this label and 0 for the rest. A new label is NaN."""
         if label is None:
             return self.origin + self.unit * encoded
-        return np.equal(encoded, self.labels.index(label)).astype(np.float64)
+        by_code = np.where(self.is_new_label, np.nan, [each == label for each in self.labels])
+        return by_code[encoded.astype(np.int64)]
+
+
+def count_axes(body: dict[str, Any] | None) -> int:
+    """Of all the members of an adjuster that is still JSON."""
+    return sum(member["weights"]["shape"][0] for member in body["members"]) if body else 0
 
 
 def cells_of(source: Source, values: Floats, filled: Bools) -> Floats:

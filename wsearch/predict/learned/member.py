@@ -57,11 +57,12 @@ class Member:
     def votes(self, targets: Floats, heights: Floats) -> Floats:
         """Two numbers for each row that can be summed over neighbours. A label's target is 0 or 1.
 
-        For a number they are the target moved to height 0, and its square.
+        For a number they are the target moved to height 0, and its square. NaN casts no vote.
         """
         if self.scale == "logit":
             expected = sigmoid(self.trust * heights)
-            return np.column_stack([targets - expected, expected * (1 - expected)])
+            votes = np.column_stack([targets - expected, expected * (1 - expected)])
+            return np.where(np.isnan(targets)[:, None], 0.0, votes)
         levelled = self.moved(targets, -heights)
         return np.column_stack([levelled, np.square(levelled)])
 

@@ -1,7 +1,7 @@
 """Prediction by the learned model: neighbours in each member's space, adjusted and averaged."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -12,9 +12,9 @@ from wsearch.engines.points import Batch, lower_recall
 from wsearch.predict.calibration import DEPTHS, without_nearest
 from wsearch.predict.examples import Examples
 from wsearch.predict.intervals import Intervals, Trials
-from wsearch.predict.learned.adjuster import BoundAdjuster
 from wsearch.predict.learned.member import NEIGHBOURS, Member
-from wsearch.predict.learned.terms import Levels
+from wsearch.predict.learned.placing import Placer
+from wsearch.predict.learned.terms import Design
 from wsearch.predict.local_fit import Fit, Local, fit_locally
 from wsearch.predict.model import INTERVAL_ROWS, Answer, Evidence, Fetch, Model, bounds_around
 from wsearch.predict.neighbourhood import Neighbourhood
@@ -23,86 +23,40 @@ from wsearch.predict.settings import Settings
 from wsearch.predict.voters import Around, Voters
 
 _VOTE = Settings(k=NEIGHBOURS, bandwidth=math.sqrt(0.5))  # exp(-D^2)
-_FILLING = Settings(k=12, span=1.0)
 _FAMILIAR = 0.95  # A query is familiar if its nearest row is as near as this share of rows' is.
 
 
 class AdjustedModel:
-    """`plain` is the model of the same voters by the index's own weights.
-
-    `unruled` is that model without the queries' rules. `often_blank` marks the features whose
-    blanks the surface has learned the meaning of.
+    """`plain` is the plain model of the same voters and weights, and `unruled` is that without the
+    queries' rules. `centre` is a model under similar weights, whose intervals serve for this one.
     """
 
     def __init__(
-        self,
-        plain: Model,
-        unruled: Model,
-        adjuster: BoundAdjuster,
-        often_blank: Bools,
+        self, plain: Model, unruled: Model, placer: Placer, centre: "AdjustedModel | None" = None
     ) -> None:
-        self.plain, self._unruled, self._adjuster = plain, unruled, adjuster
-        self._members, self._often_blank = adjuster.learned.members, often_blank
+        self.plain, self._unruled, self._placer, self._centre = plain, unruled, placer, centre
+        self._adjuster, self._members = placer.adjuster, placer.adjuster.learned.members
         self.settings = Settings(adjusted=True)
-
-    def _placed(
-        self, voters: Voters, batch: Batch, options: EngineOptions
-    ) -> tuple[list[Floats], list[Batch]]:
-        """The queries' lines, and the queries in each member's space.
-
-        A number that stored rows seldom lack is taken from the rows that are nearest in all else.
-        """
-        adjuster, filled = self._adjuster, np.broadcast_to(batch.weights > 0, batch.queries.shape)
-        lines, terms = adjuster.lines(batch.queries, filled), adjuster.learned.terms
-        unknown = ~filled[:, [source.axes[0] for source in adjuster.sources]]
-        unknown &= ~self._often_blank[adjuster.learned.places]
-        counted = np.ones((1, len(self._members[0].weights)))
-        if unknown.any():
-            is_level = np.array([isinstance(term, Levels) for term in terms])
-            for term, own in enumerate(lines):
-                own[unknown[:, term]] = np.nan
-            self._fill(voters, batch, lines, unknown, options)
-            counted = np.ones((batch.size, counted.shape[1]))
-            counted[:, -1 - len(terms) : -1] = ~(unknown & is_level)
-        return lines, [
-            Batch(axes, member.weights * counted, rules=batch.rules)
-            for member, axes in zip(self._members, adjuster.axes(lines), strict=True)
-        ]
-
-    def _fill(
-        self,
-        voters: Voters,
-        batch: Batch,
-        lines: list[Floats],
-        unknown: Bools,
-        options: EngineOptions,
-    ) -> None:
-        adjuster, some = self._adjuster, np.flatnonzero(unknown.any(axis=1))
-        own = [each[some] for each in lines]
-        owners = next(adjuster.designs([each[:1] for each in own])).line_terms
-        axes = adjuster.axes(own)[0]
-        known = np.column_stack([~unknown[some][:, owners], ~unknown[some], np.zeros(len(some))])
-        partial = Batch(axes, self._members[0].weights * known, rules=batch.take(some).rules)
-        found = axes[:, : len(owners)].copy()
-        space = voters.in_learned_space(adjuster, 0)
-        for (which, hood, _), local in _votes(space, partial, _FILLING, options, gaps=True):
-            masses = (local.influences * hood.counts)[:, None]
-            found[which] += (masses @ hood.gaps[..., : len(owners)])[:, 0]
-        for term in np.unique(owners):
-            lacking = unknown[some, term]
-            lines[term][some[lacking]] = found[lacking][:, owners == term]
 
     def predict(
         self, batch: Batch, options: EngineOptions, *, for_intervals: bool = False
     ) -> Answer:
-        return self._answer(self.plain.voters, batch, options)
+        """A label that came after tuning gets its plain vote, and the others share the rest."""
+        answer = self._answer(self.plain.voters, batch, options)
+        if (is_new := self._adjuster.is_new_label).any():
+            new = self.plain.predict(batch, options).fit.predicted * is_new
+            predicted = new + answer.fit.predicted * (1 - new.sum(axis=1, keepdims=True))
+            return Answer(
+                answer.fit._replace(predicted=predicted), predicted.argmax(axis=1), answer.recall
+            )
+        return answer
 
     def _answer(
         self, voters: Voters, batch: Batch, options: EngineOptions, *, remote: bool = False
     ) -> Answer:
         adjuster, outcomes, recall = self._adjuster, voters.outcomes, None
         fits = []
-        for number, placed in enumerate(self._placed(voters, batch, options)[1]):
+        for number, placed in enumerate(self._placer.place(voters, batch, options)[1]):
             fits.append(Fit.unanswered(batch.size, 1))
             space = voters.in_learned_space(adjuster, number)
             for (which, hood, own), local in _votes(space, placed, _VOTE, options, remote=remote):
@@ -119,11 +73,12 @@ class AdjustedModel:
 
     def _probabilities(self, by_member: Floats) -> Floats:
         """Each label against the rest, over the sum. Of two labels only one has members."""
-        labels = self._adjuster.labels
+        adjuster, labels = self._adjuster, self._adjuster.learned.labels
         owned = np.array([[member.label == label for label in labels] for member in self._members])
         means: Floats = by_member @ owned / np.maximum(owned.sum(axis=0), 1)
         means[:, ~owned.any(axis=0)] = 1 - means.sum(axis=1, keepdims=True)
-        probabilities: Floats = means / means.sum(axis=1, keepdims=True)
+        means = means @ np.equal.outer(labels, adjuster.labels)  # Labels may have come and gone.
+        probabilities: Floats = means / means.sum(axis=1, keepdims=True).clip(1e-300)
         return probabilities
 
     def left_out(self, rows: Examples, *, remote: bool = False) -> Fit:
@@ -134,8 +89,10 @@ class AdjustedModel:
 
     @cached_property
     def _intervals(self) -> Intervals | None:
+        if self._centre:
+            return self._centre._intervals
         calibration = self.plain.calibration
-        rows = calibration.examples(INTERVAL_ROWS[0], for_learned=True)
+        rows = calibration.examples(INTERVAL_ROWS[calibration.is_quick], for_learned=True)
         if not rows.size:
             return None
         blank = calibration.blank_features(rows)
@@ -163,7 +120,7 @@ class AdjustedModel:
 
     def evidence(self, batch: Batch, options: EngineOptions, fetch: Fetch) -> Iterator[Evidence]:
         adjuster, voters, space = self._adjuster, self.plain.voters, self.plain.calibration.space
-        lines, placed = self._placed(voters, batch, options)
+        placing, placed = self._placer.place(voters, batch, options)
         heard = [self._heard(number, each, options) for number, each in enumerate(placed)]
         if not sum(len(influences) for _, influences in heard):
             return
@@ -172,14 +129,14 @@ class AdjustedModel:
         queries, positions = np.divmod(pairs, 1 << 32)
         distinct, rows = np.unique(positions, return_inverse=True)
         points, filled, targets = fetch(distinct)
-        influences, moves = np.zeros(len(pairs)), np.zeros((len(pairs), len(lines)))
+        influences, moves = np.zeros(len(pairs)), np.zeros((len(pairs), len(placing.own)))
         theirs, start = adjuster.lines(points.values, filled), 0
         for member, (_, own) in zip(self._members, heard, strict=True):
             at, start = entries[start : start + len(own)], start + len(own)
             influences[at] += own
             if member.label is None:
-                rises = self._shares(member, lines)[queries[at]]
-                rises -= self._shares(member, theirs)[rows[at]]
+                rises = _shares(member, placing.designs())[queries[at]]
+                rises -= _shares(member, adjuster.designs(theirs))[rows[at]]
                 moved = member.adjustments(adjuster.targets(None, targets[rows[at]]), rises)
                 moves[at] += own[:, None] * moved / adjuster.unit
         adjustments = np.zeros((len(pairs), len(space.names)))
@@ -200,8 +157,9 @@ class AdjustedModel:
             influences.append(local.influences[queries, slots] / len(self._members))
         return np.concatenate(pairs), np.concatenate(influences)
 
-    def _shares(self, member: Member, lines: list[Floats]) -> Floats:
-        return np.vstack([member.surface.parts(each)[1] for each in self._adjuster.designs(lines)])
+
+def _shares(member: Member, designs: Iterable[Design]) -> Floats:
+    return np.vstack([member.surface.parts(each)[1] for each in designs])
 
 
 def _votes(
@@ -211,10 +169,10 @@ def _votes(
     options: EngineOptions,
     *,
     remote: bool = False,
-    **how: bool,
+    pool: bool = True,
 ) -> Iterator[tuple[Around, Local]]:
     k = settings.k or 1
-    for which, hood, recall in voters.around(batch, k + remote * DEPTHS[-1], options, **how):
+    for which, hood, recall in voters.around(batch, k + remote * DEPTHS[-1], options, pool=pool):
         which, hood = without_nearest(which, hood) if remote else hood.answered(which)
         if len(which):
             hood = hood.nearest(k) if remote else hood
