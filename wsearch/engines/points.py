@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from wsearch.engines.axis_costs import Axes
 from wsearch.engines.rules import Keys, RankedKeys, Rules
 
 FLOAT32_SAFE = 1e16  # Squares of coordinates up to here can be summed without overflow.
+_FLOAT32_END = np.float32(FLOAT32_SAFE)
+_WIDE = 12  # Axes
 _BLOCK_CELLS = 1 << 16  # Temporaries of this size stay in the L2 cache.
 
 
@@ -183,10 +185,16 @@ class Points:
         return (slice(start, min(start + step, len(self))) for start in range(0, len(self), step))
 
     def to_float32(self, values: Floats) -> Floats32:
-        """Centred, scaled and unweighted copies of `values`, axis by axis: (n_axes, n_rows)."""
-        columns = np.subtract(values.T, self.centre[:, None], order="C")
-        columns[: self.axes.n_numbers] *= self.axes.inverse_scales[: self.axes.n_numbers, None]
-        return columns.clip(-FLOAT32_SAFE, FLOAT32_SAFE, out=columns).astype(np.float32)
+        """Centred, scaled and unweighted copies of `values`, axis by axis: (n_axes, n_rows).
+
+        NumPy is slow on short inner loops, so wide rows stay rows in memory.
+        """
+        order: Literal["C", "F"] = "C" if self.n_axes < _WIDE else "F"
+        columns = np.subtract(values.T, self.centre[:, None], order=order)
+        columns *= np.where(self.axes.is_number, self.axes.inverse_scales, 1.0)[:, None]
+        with np.errstate(over="ignore"):
+            copies = columns.astype(np.float32)
+        return copies.clip(-_FLOAT32_END, _FLOAT32_END, out=copies)
 
     def costs(self, batch: Batch, positions: Ints) -> Iterator[Floats]:
         """Each axis's part of D^2 from every query to its `positions`, (n_queries, m) an axis."""
