@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,7 +21,7 @@ from wsearch.table.written_format import Spelling
 
 Writer = Callable[[Iterable[pd.DataFrame], IO[bytes]], None]
 
-_THREAD_ROWS = 32_768
+_FEWEST_THREAD_ROWS, _THREAD_ROWS = 4096, 32_768
 _NEGATIVE_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
@@ -53,7 +52,8 @@ def write_csv(parts: Iterable[pd.DataFrame], file: IO[bytes], separator: str = "
         if number == 0:
             names = _csv_text(pa.array(part.columns, pa.large_string()))
             file.write((separator.join(names.to_pylist()) + "\n").encode())
-        pieces = list(in_parts(part, _THREAD_ROWS))
+        n_pieces = pa.cpu_count() * (len(part) // (pa.cpu_count() * _THREAD_ROWS) + 1)
+        pieces = list(in_parts(part, max(-(-len(part) // n_pieces), _FEWEST_THREAD_ROWS)))
         with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Printing numbers is the slow step.
             file.writelines(pool.map(_csv_lines, pieces, itertools.repeat(separator)))
 
@@ -79,10 +79,13 @@ def _csv_text(strings: text.Strings) -> text.Strings:
     """Quoted where CSV needs it, and behind an apostrophe where a spreadsheet would run it."""
     distinct = cells = strings.unique()
     runs = text.matches(cells, f"^'*{FORMULA_START}") & ~text.matches(cells, _NEGATIVE_NUMBER)
-    cells = pc.if_else(runs, text.rewrite(cells, r"(?s)^(.+)$", r"'\1"), cells)
-    quoted = text.rewrite(text.rewrite(cells, '"', '""'), r"(?s)^(.+)$", r'"\1"')
-    cells = pc.if_else(np.asarray(text.matches(cells, '[",;\t\r\n]')), quoted, cells)
-    return cells.take(pc.index_in(strings, distinct))
+    needs_quotes = text.matches(cells, '[",;\t\r\n]')
+    if runs.any():
+        cells = pc.if_else(runs, text.rewrite(cells, r"(?s)^(.+)$", r"'\1"), cells)
+    if needs_quotes.any():
+        quoted = text.rewrite(text.rewrite(cells, '"', '""'), r"(?s)^(.+)$", r'"\1"')
+        cells = pc.if_else(needs_quotes, quoted, cells)
+    return strings if cells is distinct else cells.take(pc.index_in(strings, distinct))
 
 
 def write_parquet(
