@@ -7,7 +7,7 @@ import typer
 
 import wsearch
 from wsearch import distributed, estimators, plot
-from wsearch.cli import app
+from wsearch.cli.commands import app
 from wsearch.common.keywords import group_of, keywords_of
 from wsearch.jobs.match.result import Matched
 from wsearch.web.bodies import PredictBody, QueryBody
