@@ -1,5 +1,6 @@
 """The `scan` engine: every row against every query, for tables too wide for a tree to prune."""
 
+import threading
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,8 +15,9 @@ from wsearch.engines.screen import TEAM, Screen, Tile, weights_to_screen
 from wsearch.engines.threads import run_in_chunks
 from wsearch.engines.timing import scan_query_seconds
 
-_TILE = 50 * TEAM  # Queries that pass over the table together
+_TILE = 100 * TEAM  # Queries that pass over the table together
 _TILE_CANDIDATES = 1 << 16  # With a large k a tile is smaller, so that its lists stay in the cache.
+_LONGEST_TILE_SECONDS = 0.5  # Ctrl-C waits for a tile.
 _REPAYS_A_SCREEN = 16  # Queries
 
 
@@ -37,6 +39,7 @@ class Scan:
         self._ends = np.array(ends)
         sample = self._rows[:: len(points) // 1024 + 1].var(axis=0, dtype=float)
         self._variances = np.maximum(sample, 1e-9) * points.axes.is_number
+        self._kept = threading.local()
         self._screened: _Layout | None = None
         self._n_unscreened = 0  # Queries that a new screen would have served
 
@@ -44,20 +47,30 @@ class Scan:
         found, bounds = Neighbours.allocate(batch.size, k), Bounds.of(self.points, batch)
         scan, n_axes = loop(f"scan_search{variant(bounds)}", "scan"), self.points.n_axes
         screen, leaves = self._layout_for(batch, bounds, threads)
-        n_slots = min(_TILE, _TILE_CANDIDATES // k + 1, batch.size)
+        each = scan_query_seconds(self.points, batch, k)
+        most = min(_TILE, _TILE_CANDIDATES // k + 1, int(_LONGEST_TILE_SECONDS / each) + TEAM)
+        n_tiles = -(-batch.size // (most * threads)) * threads
+        n_slots = -(-batch.size // (n_tiles * TEAM)) * TEAM
 
         def work(chunk: slice) -> None:
             # The spare slots let the last query be read in whole vectors.
             lists = shortlists(n_slots + WIDTH // n_axes + 1, n_axes, k)
             # The rows that a query picks are offered to its shortlist as a leaf of their own.
             picking = leaves._replace(positions=np.zeros((1, LEAF_ROWS), np.int32))
-            own = lists, Tile.allocate(screen, n_slots), found, bounds and bounds.for_thread(lists)
+            own = lists, self._tile(screen, n_slots), found, bounds and bounds.for_thread(lists)
             for begin in range(chunk.start, chunk.stop, n_slots):
                 scan(picking, screen, batch, begin, min(begin + n_slots, chunk.stop), *own)
 
-        each = scan_query_seconds(self.points, batch, k)
-        run_in_chunks(work, batch.size, seconds_each=each, threads=threads, multiple_of=8 * TEAM)
+        run_in_chunks(work, batch.size, seconds_each=each, threads=threads, multiple_of=n_slots)
         return found
+
+    def _tile(self, screen: Screen, n_slots: int) -> Tile:
+        """This thread's. It is kept, as allocating costs as much as a small search."""
+        kept = self._kept
+        if getattr(kept, "screen", None) is not screen or len(kept.tile.states) < n_slots:
+            kept.screen, kept.tile = screen, Tile.allocate(screen, n_slots)
+        tile: Tile = kept.tile
+        return tile
 
     def _layout_for(self, batch: Batch, bounds: Bounds | None, threads: int) -> _Layout:
         last = self._screened

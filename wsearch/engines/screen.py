@@ -32,7 +32,7 @@ class Screen(NamedTuple):
     roots: Floats32  # Square roots of the proportions of their weights, the largest being 1
     direct: Ints  # All the other axes
     rows: Annotated[Floats32, 2]  # Every axis, for the rows that the screen lets through
-    pairs: Annotated[Any, 3, np.int16]  # (n_leaves, n_pairs, LEAF_ROWS)
+    pairs: Annotated[Any, 3, np.int16]  # (n_leaves, n_pairs, LEAF_ROWS), and n_pairs is even
     terms: Annotated[Floats32, 3]  # (n_leaves, 2, LEAF_ROWS): each row's step, and its own term
 
     @classmethod
@@ -44,7 +44,7 @@ class Screen(NamedTuple):
             np.sqrt(weights[axes] / max(weights.max(), 1e-300)).astype(np.float32),
             np.flatnonzero(weights == 0),
             rows,
-            aligned(n_leaves, -(-len(axes) // 2), LEAF_ROWS // 2).view(np.int16),
+            aligned(n_leaves, -(-len(axes) // 4) * 2, LEAF_ROWS // 2).view(np.int16),
             aligned(n_leaves, 2, LEAF_ROWS),
         )
 

@@ -77,23 +77,34 @@ def _multiply(screen: Screen, tile: Tile, team: Any, leaf: int) -> None:
     n_pairs = screen.pairs.shape[1]
     for block in range(tile.offsets.shape[1]):
         starts = tile.offsets[team, block]
-        a, b, c = full_leaf(starts[0]), full_leaf(starts[1]), full_leaf(starts[2])
-        d, e = full_leaf(starts[3]), full_leaf(starts[4])
-        for pair in range(block * BLOCK_PAIRS, min((block + 1) * BLOCK_PAIRS, n_pairs)):
-            rows, queries = (
-                load_leaf(screen.pairs, (leaf, pair, 0)),
-                tile.queries[team, np.uint64(pair)],
-            )
-            a = a + _dot_pairs(rows, queries[0])
-            b = b + _dot_pairs(rows, queries[1])
-            c = c + _dot_pairs(rows, queries[2])
-            d = d + _dot_pairs(rows, queries[3])
-            e = e + _dot_pairs(rows, queries[4])
-        _add_block(tile, block, signed(0), a)
-        _add_block(tile, block, signed(1), b)
-        _add_block(tile, block, signed(2), c)
-        _add_block(tile, block, signed(3), d)
-        _add_block(tile, block, signed(4), e)
+        sums = (
+            full_leaf(starts[0]),
+            full_leaf(starts[1]),
+            full_leaf(starts[2]),
+            full_leaf(starts[3]),
+            full_leaf(starts[4]),
+        )
+        for pair in range(block * BLOCK_PAIRS, min((block + 1) * BLOCK_PAIRS, n_pairs), 2):
+            sums = _add_pair(sums, screen, tile, team, leaf, pair)
+            sums = _add_pair(sums, screen, tile, team, leaf, pair + 1)
+        _add_block(tile, block, signed(0), sums[0])
+        _add_block(tile, block, signed(1), sums[1])
+        _add_block(tile, block, signed(2), sums[2])
+        _add_block(tile, block, signed(3), sums[3])
+        _add_block(tile, block, signed(4), sums[4])
+
+
+@inline
+def _add_pair(sums: Any, screen: Screen, tile: Tile, team: Any, leaf: int, pair: int) -> Any:
+    """Written out for each member of the team, so that the sums stay in registers."""
+    rows, queries = load_leaf(screen.pairs, (leaf, pair, 0)), tile.queries[team, np.uint64(pair)]
+    return (
+        sums[0] + _dot_pairs(rows, queries[0]),
+        sums[1] + _dot_pairs(rows, queries[1]),
+        sums[2] + _dot_pairs(rows, queries[2]),
+        sums[3] + _dot_pairs(rows, queries[3]),
+        sums[4] + _dot_pairs(rows, queries[4]),
+    )
 
 
 @inline
