@@ -11,7 +11,7 @@ import pytest
 import typer
 
 import wsearch
-from wsearch.cli import app
+from wsearch.cli.commands import app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
