@@ -6,8 +6,8 @@ faster one. The choice depends only on these rows, this batch and what was asked
 
 import logging
 import math
-from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -28,6 +28,7 @@ _TRIFLE_SECONDS = 0.005  # Small batches stay with FAISS until they have taken t
 PATIENCE_SECONDS = 2.0  # ...or this long, if the loops would have to be compiled first.
 _ALWAYS_PRUNES = 8  # Axes. A wider tree prunes only if the columns are correlated.
 _NEVER_PRUNES = 64  # Numbers in a vector
+_MOST_SORTS = 32  # Of batch, for which a choice is remembered
 _SIMILAR_WEIGHTS = 8  # A tree suits weights whose ratios to its own span less than this.
 
 
@@ -36,12 +37,28 @@ class Engine(Protocol):
         """The exact k nearest points to each query. k is at most the number of points."""
 
 
-def is_loaded(engine: str, batch: Batch | None = None, *, may_compile: bool) -> bool:
-    """Load an engine's compiled loops for such a batch, if that can be done."""
+class _Choice(NamedTuple):
+    name: str
+    reason: str
+    is_final: bool = False  # Whether it holds for the next such batch too
+
+
+def is_loaded(*engines: str, batch: Batch | None = None, may_compile: bool) -> bool:
+    """Load the engines' compiled loops for such a batch, if that can be done."""
     from wsearch.engines.native import loader
 
     variant = "" if batch is None or batch.is_plain else loader.WITH_RULES
-    return loader.load(*loader.MODULES[engine + variant], may_compile=may_compile)
+    modules = (module for engine in engines for module in loader.MODULES[engine + variant])
+    return loader.load(*modules, may_compile=may_compile)
+
+
+def _sort_of(batch: Batch, k: int) -> object:
+    """Batches of one sort suit the same engine. One that is a sort of its own gives None."""
+    if batch.size < SMALL_BATCH:
+        return batch.is_plain
+    if batch.is_plain and len(batch.weights) == 1:
+        return k, batch.size.bit_length(), batch.weights.tobytes()
+    return None
 
 
 class Planner:
@@ -50,21 +67,22 @@ class Planner:
         self._usual_weights = usual_weights
         self._trees: list[Tree] = []
         self._ivf: Ivf | None = None
-        self._estimated: tuple[object, float] = None, 0.0
         self._rent = 0.0  # Seconds spent on an engine that a better one would have saved
-        self._for_small_batches: dict[bool, tuple[Engine, str]] = {}  # By whether they are plain
+        self._settled: dict[object, tuple[Engine, _Choice]] = {}  # By the sort of batch
 
     def search(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         if options.engine == "ivf":
             return self._approximate(batch, k, options)
-        settled = self._for_small_batches.get(batch.is_plain)
-        if settled and options.engine == "auto" and batch.size < SMALL_BATCH:
+        sort = _sort_of(batch, k) if options.engine == "auto" else None
+        if settled := self._settled.get(sort):
             engine, choice = settled
         else:
-            name, reason = self._choose(batch, k, options)
-            engine = self._engine(name, batch, k)
-            choice = f"{name} ({reason})"
-        logger.info("Engine: %s.", choice)
+            choice = self._choose(batch, k, options)
+            engine = self._engine(choice.name, batch, k)
+            if choice.is_final and sort is not None:
+                kept = self._settled if len(self._settled) < _MOST_SORTS else {}
+                self._settled = kept | {sort: (engine, choice)}
+        logger.info("Engine: %s (%s).", choice.name, choice.reason)
         return engine.search(batch, k, options.threads)
 
     def _engine(self, name: str, batch: Batch, k: int) -> Engine:
@@ -76,11 +94,12 @@ class Planner:
 
         return Masked(self.points)
 
-    def _choose(self, batch: Batch, k: int, options: EngineOptions) -> tuple[str, str]:
-        """The name of an engine whose loops are loaded, and the reason for it."""
+    def _choose(self, batch: Batch, k: int, options: EngineOptions) -> _Choice:
+        """An engine whose loops are loaded."""
         if (asked := options.engine) != "auto":
-            is_ready = asked == "faiss" or is_loaded(asked, batch, may_compile=True)
-            return (asked, "asked for") if is_ready else ("faiss", "the loops cannot be loaded")
+            if asked == "faiss" or is_loaded(asked, batch=batch, may_compile=True):
+                return _Choice(asked, "asked for")
+            return _Choice("faiss", "the loops cannot be loaded")
         flat = batch.size * timing.flat_query_seconds(self.points, k) + timing.FLAT_CALL
         if not batch.is_plain:
             flat = batch.size * timing.masked_query_seconds(self.points)
@@ -98,47 +117,27 @@ class Planner:
                 return choice
             reason = "the loops are not compiled"
         self._rent += flat
-        return "faiss", reason
+        return _Choice("faiss", reason)
 
-    def _choose_compiled(
-        self, batch: Batch, k: int, *, may_compile: bool
-    ) -> tuple[str, str] | None:
-        points = self.points
+    def _choose_compiled(self, batch: Batch, k: int, *, may_compile: bool) -> _Choice | None:
+        points, loads = self.points, partial(is_loaded, batch=batch, may_compile=may_compile)
+        if points.vectors and points.vectors.width >= _NEVER_PRUNES:
+            reason = "it is the quickest over embeddings, and needs the least memory"
+            return _Choice("scan", reason, is_final=True) if loads("scan") else None
         scan = batch.size * timing.scan_query_seconds(points, batch, k)
         scan += 0 if "_scan" in vars(self) else timing.scan_build_seconds(points)
         tree_build = 0 if self._trees else timing.tree_build_seconds(points)
-        if points.vectors and points.vectors.width >= _NEVER_PRUNES:
-            choice = "scan", "it is the quickest over embeddings, and needs the least memory"
-            return choice if is_loaded("scan", batch, may_compile=may_compile) else None
         if scan + self._rent < tree_build:
             self._rent += scan
-            choice = "scan", "too small a job to repay building a tree"
-            return choice if is_loaded("scan", batch, may_compile=may_compile) else None
-        if not is_loaded("tree", batch, may_compile=may_compile):
-            return None
-        if points.n_axes > _ALWAYS_PRUNES:
-            tree = batch.size * self._tree_seconds(batch, k)
-            if tree + max(tree_build - self._rent, 0) > scan and is_loaded(
-                "scan", batch, may_compile=may_compile
-            ):
+            reason = "too small a job to repay building a tree"
+            return _Choice("scan", reason) if loads("scan") else None
+        if points.n_axes > _ALWAYS_PRUNES and loads("tree", "scan"):
+            tree = batch.size * self._estimate_tree(batch, k)
+            if tree + max(tree_build - self._rent, 0) > scan:
                 self._rent += max(scan - tree, 0)
                 reason = f"a tree skips too few rows on these {points.n_axes} axes"
-                if batch.size < SMALL_BATCH:
-                    self._for_small_batches[batch.is_plain] = self._scan, f"scan ({reason})"
-                return "scan", reason
-        reason = "it skips most rows"
-        self._tree(batch, k)
-        self._for_small_batches[batch.is_plain] = self._trees[0], f"tree ({reason})"
-        return "tree", reason
-
-    def _tree_seconds(self, batch: Batch, k: int) -> float:
-        """A query. Probing a wide tree is slow, so the estimate for like batches is kept."""
-        if len(batch.weights) > 1 or not batch.is_plain:
-            return self._estimate_tree(batch, k)
-        key, (known, seconds) = (k, batch.weights.tobytes(), len(self._trees)), self._estimated
-        if key != known:
-            self._estimated = key, (seconds := self._estimate_tree(batch, k))
-        return seconds
+                return _Choice("scan", reason, is_final=tree > scan)
+        return _Choice("tree", "it skips most rows", is_final=True) if loads("tree") else None
 
     def _estimate_tree(self, batch: Batch, k: int) -> float:
         """Seconds a query, from the tree if it is built and else from one over a sample."""
@@ -181,6 +180,8 @@ class Planner:
             return trees[0]
         tree = Tree(self.points, shape)
         self._trees = [*trees[:1], tree]
+        if len(trees) > 1:
+            self._settled = {}  # Or it would keep the tree that has been dropped.
         return tree
 
     @cached_property

@@ -24,6 +24,7 @@ _REPAYS_A_SCREEN = 16  # Queries
 class _Layout(NamedTuple):
     screen: Screen
     leaves: Leaves  # Of the screen's direct axes, and the keys
+    weights: bytes = b""  # Of the batch that it was made for, if its queries shared them
 
 
 class Scan:
@@ -46,7 +47,7 @@ class Scan:
     def search(self, batch: Batch, k: int, threads: int) -> Neighbours:
         found, bounds = Neighbours.allocate(batch.size, k), Bounds.of(self.points, batch)
         scan, n_axes = loop(f"scan_search{variant(bounds)}", "scan"), self.points.n_axes
-        screen, leaves = self._layout_for(batch, bounds, threads)
+        screen, leaves, _ = self._layout_for(batch, bounds, threads)
         each = scan_query_seconds(self.points, batch, k)
         most = min(_TILE, _TILE_CANDIDATES // k + 1, int(_LONGEST_TILE_SECONDS / each) + TEAM)
         n_tiles = -(-batch.size // (most * threads)) * threads
@@ -74,11 +75,11 @@ class Scan:
 
     def _layout_for(self, batch: Batch, bounds: Bounds | None, threads: int) -> _Layout:
         last = self._screened
-        is_usable = last is not None and last.screen.suits(batch)
-        if last and is_usable and 4 * len(last.screen.axes) > 3 * self.points.axes.n_numbers:
+        if last and batch.highs is None and batch.weights.tobytes() == last.weights:
             return last
         weights = weights_to_screen(batch, self._variances)
-        if last and is_usable and 4 * len(last.screen.axes) > 3 * np.count_nonzero(weights):
+        is_wide_enough = last and 4 * len(last.screen.axes) > 3 * np.count_nonzero(weights)
+        if last and is_wide_enough and last.screen.suits(batch):
             return last
         self._n_unscreened += batch.size
         # Unscreened leaves would be one more copy of any vectors.
@@ -93,6 +94,8 @@ class Scan:
             seconds_each=LEAF_ROWS * len(screen.axes) * 1e-9,
             threads=threads,
         )
+        if len(batch.weights) == 1 and batch.highs is None:
+            layout = layout._replace(weights=batch.weights.tobytes())
         self._screened, self._n_unscreened = layout, 0
         return layout
 
