@@ -1,6 +1,7 @@
 """Tables that look like something they are not."""
 
 import io
+import zipfile
 
 import pandas as pd
 import pyarrow as pa
@@ -67,3 +68,46 @@ def test_one_query_on_a_table_keeps_a_kind_of_several_columns(folder, cli):
     query = "height=170", "weight=70", "--explain", "--format", "csv"
     shown = cli("query", "people.csv", "--kind", "s=Mahalanobis:height,weight", *query).stdout
     assert "_share_s" in shown.splitlines()[0].split(",")
+
+
+def test_a_column_with_a_unit_is_no_row_counter(build):
+    assert "rate" in build("rate,x\n" + "".join(f"{n}%,{n * n}\n" for n in range(6))).features
+
+
+def test_percentages_ask_for_a_sheets_fractions(tmp_path):
+    rates = pd.DataFrame({"rate": [0.07, 0.3, 0.59], "points": [7.5, 30, 59]})
+    rates.to_excel(tmp_path / "t.xlsx", index=False)
+    index = wsearch.build(tmp_path / "t.xlsx")
+    for query in ({"rate": "7%"}, {"rate": 0.07}, {"points": "7.5%"}, {"rate": "5%..8%"}):
+        assert index.query(query, 1)[["rate", "_distance"]].to_numpy().tolist() == [[0.07, 0]]
+    assert index.query({"rate": 0}, where="rate<=30%")["rate"].tolist() == [0.07, 0.3]
+
+
+def test_merged_cells_of_an_open_document_fill_their_rows(tmp_path):
+    def row(*cells):
+        return f"<table:table-row>{''.join(cells)}</table:table-row>"
+
+    def cell(text, more=""):
+        start = f'<table:table-cell office:value-type="string" {more}>'
+        return f"{start}<text:p>{text}</text:p></table:table-cell>"
+
+    twice = 'table:number-columns-repeated="2"'
+    rows = [
+        row(*map(cell, ["x", "y", "city"])),
+        row(cell(4, twice), cell("Oslo", 'table:number-rows-spanned="2"')),
+        row(cell(2), cell(3), "<table:covered-table-cell/>"),
+        row(cell(9, twice), cell("Rome")),
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    sheet = f'<table:table table:name="S">{"".join(rows)}</table:table>'
+    body = f"<office:body><office:spreadsheet>{sheet}</office:spreadsheet></office:body>"
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml", f"<office:document-content {spaces}>{body}</office:document-content>"
+        )
+    assert wsearch.build(tmp_path / "t.ods").records["city"].tolist() == ["Oslo", "Oslo", "Rome"]

@@ -117,9 +117,12 @@ def _left_out(
             reasons[name] = "an identifier" + ", but it repeats" * (name.lower() == "id")
         elif name in unasked and (reason := why_unusable(name, unasked[name], step)):
             reasons[name] = reason
-    if set(table.columns) <= {*reasons, *id_and_target}:  # Then counting is all there is.
-        return {name: reason for name, reason in reasons.items() if reason != COUNTER}
-    return reasons
+    is_all = set(table.columns) <= {*reasons, *id_and_target}  # Then counting is all there is.
+    return {
+        name: reason
+        for name, reason in reasons.items()
+        if reason != COUNTER or not (is_all or inference.has_unit(table, name))
+    }
 
 
 def _usable(table: Table, kinds: Mapping[str, Kind], others: Collection[str | None]) -> list[str]:
@@ -165,6 +168,9 @@ def _feature_kinds(
 def _units(table: Table, typed: Table) -> dict[str, str]:
     parsed = (column for column in table.numeric_samples if typed.type_of(column) == "number")
     units = {column: numbers.unit_of(table.samples[column]) for column in parsed}
+    if table.separator == "":  # A sheet
+        own = (name for name, cells in table.frame.items() if cells.dtype.kind == "f")
+        units |= {name: numbers.FRACTIONS for name in own if table.frame[name].abs().max() <= 1}
     return {column: unit for column, unit in units.items() if unit}
 
 

@@ -85,6 +85,12 @@ def markers_among_truths(table: Table, column: str) -> list[str]:
     return list(markers.to_pylist())
 
 
+def has_unit(table: Table, column: str) -> bool:
+    """Whether its numbers are written with a unit, a currency or a percent sign."""
+    cells = table.numeric_samples.get(column)
+    return cells is not None and bool(numbers.unit_of(cells) or text.matches(cells, "%").any())
+
+
 def _are_long(cells: text.Strings) -> bool:
     ends = pc.min_max(cells).as_py().values()
     return cells.type == "int64" and any(abs(end or 0) >= _LONGEST_NUMBER for end in ends)

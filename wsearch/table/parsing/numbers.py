@@ -28,6 +28,8 @@ _COMMON_UNIT = (
 _UNIT = rf"\s*{_COMMON_UNIT}|\s+[\pL°][\pL\d/.°]{{0,11}}"
 _FEET, _FEET_AND_INCHES = "feet and inches", r"""^(\d)' ?(\d\d?)?(?:"|'')?$"""
 _MULTIPLIERS = {"k": "e3", "m|mn": "e6", "b|bn": "e9"}
+# Stands for the unit of a sheet's column that lies within 1 of 0. A sheet holds 30% as 0.3.
+FRACTIONS = "fractions"
 # Reading these as numbers would lose something: 007, +4930123456, or a 19-digit account number.
 CODE = r"^\s*(-?0\d+(\.\d+)?|\+\d{8,}|-?\d{16,})\s*$"
 
@@ -168,7 +170,12 @@ def digits(strings: Strings, notation: Notation) -> Strings:
         if matches(bare, _INFINITY)[wrong.argmax()]:
             problem = problem.replace("a number", "a finite number")
         raise CellError(text, problem, NotANumberError)
-    _check_one_unit(strings, split, notation.unit, is_money=is_money)
+    unit = "" if notation.unit == FRACTIONS else notation.unit
+    _check_one_unit(strings, split, unit, is_money=is_money)
+    if notation.unit == FRACTIONS:
+        hundredths = rewrite(_ungrouped(bare, mark), r"^([-\d.]+)$", r"\1e-2")
+        return pc.if_else(matches(strings, "%"), hundredths, _ungrouped(bare, mark))
+    _check_percent_signs(strings, bare)
     return _ungrouped(bare, mark)
 
 
@@ -206,7 +213,7 @@ def _check_dot_is_clear(strings: Strings, bare: Strings, fit: Bools, *, dot_is_s
 
 
 def _check_one_unit(strings: Strings, split: _Split, unit: str | None, *, is_money: bool) -> None:
-    """Dollars beside euros, km beside miles, or 45% beside 0.5, cannot be compared."""
+    """Dollars beside euros, or km beside miles, cannot be compared."""
     nonzero = matches(split.bare, "[1-9]")
     for found, wanted in (
         (split.currencies, unit if is_money else None),
@@ -221,6 +228,10 @@ def _check_one_unit(strings: Strings, split: _Split, unit: str | None, *, is_mon
                 problem = f"is not in {wanted}, as its column is."
                 problem = problem if wanted else "is not a number: its column has no unit."
                 raise CellError(first(strings, other), problem, NotANumberError)
+
+
+def _check_percent_signs(strings: Strings, bare: Strings) -> None:
+    """Nor can 45% beside 0.5."""
     percent = matches(strings, "%")
-    if percent.any() and (plain := ~percent & nonzero).any():
+    if percent.any() and (plain := ~percent & matches(bare, "[1-9]")).any():
         raise CellError(first(strings, plain), "has no % sign, as other cells in its column do.")

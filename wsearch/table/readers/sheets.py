@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import pandas as pd
 
@@ -13,14 +14,13 @@ from wsearch.table.readers.delimited import web_page_error
 from wsearch.table.readers.frames import column_names
 from wsearch.table.readers.header import HEAD_ROWS, Header, find_header
 from wsearch.table.readers.non_data_rows import filled, without_padding
+from wsearch.table.readers.ods_merges import CellRange, merged_ranges
 from wsearch.table.table import Table
 from wsearch.table.values import label_of
 
 logger = notice_logger(__name__)
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-
-_Range = tuple[tuple[int, int], tuple[int, int]]  # The first cell's row and column, and the last's
 
 
 def read_sheet(path: Path, options: ReadOptions) -> Table:
@@ -47,7 +47,9 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
     return table.with_frame(frame)
 
 
-def _stacked_header(cells: list[list[Any]], merged: list[_Range], n_skipped: int) -> Header | None:
+def _stacked_header(
+    cells: list[list[Any]], merged: list[CellRange], n_skipped: int
+) -> Header | None:
     """A header of several rows, as its merged cells show it. Sales above 2020 is "Sales 2020"."""
     head = _as_text(cells[: n_skipped + HEAD_ROWS])
     top = next((at for at in range(n_skipped, len(head)) if len(filled(head[at])) > 1), len(head))
@@ -68,7 +70,7 @@ def _stacked_header(cells: list[list[Any]], merged: list[_Range], n_skipped: int
     return Header(names, bottom + 1 - n_skipped)
 
 
-def _cells(path: Path, wanted: str | int | None) -> tuple[list[list[Any]], list[_Range]]:
+def _cells(path: Path, wanted: str | int | None) -> tuple[list[list[Any]], list[CellRange]]:
     require_extra("excel", "python_calamine")
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -78,10 +80,11 @@ def _cells(path: Path, wanted: str | int | None) -> tuple[list[list[Any]], list[
                 s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
             ]
             name = _chosen(wanted, book.sheet_names, visible or book.sheet_names, path)
-            sheet = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
-            merged = None if path.suffix.lower() == ".ods" else sheet.merged_cell_ranges
+            is_ods = path.suffix.lower() == ".ods"
+            sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+            merged = merged_ranges(path, name) if is_ods else sheet.merged_cell_ranges
             return sheet.to_python(skip_empty_area=False), merged or []
-    except CalamineError as error:
+    except (CalamineError, ParseError) as error:
         with path.open("rb") as file:
             if b"<table" in file.read(1 << 16).lower():
                 raise web_page_error(str(path)) from None
@@ -100,7 +103,7 @@ def _chosen(wanted: str | int | None, names: list[str], visible: list[str], path
     return visible[number - 1]
 
 
-def _fill(cells: list[list[Any]], merged: list[_Range]) -> None:
+def _fill(cells: list[list[Any]], merged: list[CellRange]) -> None:
     """A file holds a merged cell's value only in its first row and column."""
     for (top, left), (bottom, right) in merged:
         for row in cells[top : bottom + 1]:
