@@ -86,10 +86,11 @@ def test_moments_do_not_depend_on_the_blocks(monkeypatch):
     np.testing.assert_equal(kind.moments(each_part), measure(kind.coordinates, each_part))
 
 
-def test_the_engines_share_the_records_own_numbers_after_adding_and_loading(tmp_path):
-    index = wsearch.build(table(30))
+@pytest.mark.parametrize(("form", "blanks"), [("fixed", 0), ("float32", 0.2)])
+def test_the_engines_share_the_records_own_numbers(tmp_path, form, blanks):
+    index = wsearch.build(table(30, 0, blanks, form))
     index.save(tmp_path / "ix")
-    index.add(table(5, 1))
+    index.add(table(5, 1, blanks, form))
     index.save(tmp_path / "ix")
     for each in (index, wsearch.load(tmp_path / "ix")):
         own = np.asarray(pa.array(each.records["v"]).flatten())
@@ -106,3 +107,20 @@ def test_two_threads_encode_what_one_does(monkeypatch):
     }.items():
         monkeypatch.setattr(encoding, name, size)
     np.testing.assert_equal(rows.schema.space.encode(rows.table), alone)
+
+
+def test_answers_need_no_dense_copy(monkeypatch):
+    def values(points):
+        assert points.vectors is None, "The vectors were expanded."
+        return points.narrow
+
+    rows = table(300, 0, 0.1).assign(y=np.arange(300.0))
+    index, queries = wsearch.build(rows, kinds={"v": "vector:cosine"}, target="y"), table(70, 1)
+    monkeypatch.setattr(Points, "values", property(values))
+    for engine in ("faiss", "scan"):
+        assert len(index.query(queries, 2, explain=True, engine=engine)) == 140
+        assert len(index.query(queries, 2, where="b>0", same="c", engine=engine)) == 140
+        assert len(index.like([1, 2], 3, weights={"a": 0}, engine=engine)) == 6
+        assert index.predict(queries, interval=0.8, engine=engine)["_prediction"].notna().all()
+        assert index.predict(like=3, explain=True, engine=engine)["_influence"].sum() > 0.99
+    assert len(index.like([1, 2], 3, blend=True, explain=True)) == 3

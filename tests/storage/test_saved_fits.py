@@ -7,9 +7,12 @@ import pandas as pd
 import pytest
 
 import wsearch
+from tests.conftest import MIXED_KINDS, mixed_table
 from tests.space.test_wide_kinds import KINDS, films
+from wsearch.rows.building import fitted_rows
 from wsearch.schema.schema import Schema
 from wsearch.space import fits
+from wsearch.storage.folder import Folder
 
 
 @pytest.fixture(scope="module")
@@ -46,3 +49,15 @@ def test_a_fit_by_another_method_is_done_again(rows):
     each_part = lambda function: [function(rows.table)]  # noqa: E731
     schema = restored(rows, each_part, method=fits.METHOD + 1, features={"year": {"new": 1}})
     assert schema.to_json() == rows.schema.to_json()
+
+
+def test_the_saved_fit_follows_every_change(tmp_path):
+    mixed_table(80).to_csv(tmp_path / "t.csv", index=False)
+    wsearch.build(tmp_path / "t.csv", kinds=MIXED_KINDS, target="y").save(tmp_path / "ix")
+    for change in (len, lambda each: each.add(mixed_table(9, 1)), lambda each: each.remove([0, 5])):
+        with wsearch.edit(tmp_path / "ix") as index:
+            change(index)
+        loaded = wsearch.load(tmp_path / "ix")._rows
+        refitted = fitted_rows(loaded.schema.definition, loaded.table).schema.to_json()["fitted"]
+        saved = Folder(tmp_path / "ix").manifest().definition["fitted"]
+        assert saved == json.loads(json.dumps(refitted))
