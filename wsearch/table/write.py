@@ -22,6 +22,7 @@ from wsearch.table.written_format import Spelling
 Writer = Callable[[Iterable[pd.DataFrame], IO[bytes]], None]
 
 _FEWEST_THREAD_ROWS, _THREAD_ROWS = 4096, 32_768
+_HARMLESS = r'^(-\d+\.?\d*|\w[^",;\t\r\n]*)$'  # Most text: one pass shows that it needs nothing.
 _NEGATIVE_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
@@ -78,14 +79,14 @@ def _join(columns: list[Any], separator: str) -> text.Strings:
 def _csv_text(strings: text.Strings) -> text.Strings:
     """Quoted where CSV needs it, and behind an apostrophe where a spreadsheet would run it."""
     distinct = cells = strings.unique()
+    if text.matches(cells, _HARMLESS).sum() + cells.null_count == len(cells):
+        return strings
     runs = text.matches(cells, f"^'*{FORMULA_START}") & ~text.matches(cells, _NEGATIVE_NUMBER)
-    needs_quotes = text.matches(cells, '[",;\t\r\n]')
-    if runs.any():
-        cells = pc.if_else(runs, text.rewrite(cells, r"(?s)^(.+)$", r"'\1"), cells)
-    if needs_quotes.any():
+    cells = pc.if_else(runs, text.rewrite(cells, r"(?s)^(.+)$", r"'\1"), cells)
+    if (needs_quotes := text.matches(cells, '[",;\t\r\n]')).any():
         quoted = text.rewrite(text.rewrite(cells, '"', '""'), r"(?s)^(.+)$", r'"\1"')
         cells = pc.if_else(needs_quotes, quoted, cells)
-    return strings if cells is distinct else cells.take(pc.index_in(strings, distinct))
+    return cells.take(pc.index_in(strings, distinct))
 
 
 def write_parquet(
