@@ -5,19 +5,11 @@ import gc
 import logging
 import os
 import sys
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import wsearch
 from wsearch.cli.quick_start import run_quickly
 from wsearch.cli.stderr import Notices, say
-
-
-def __getattr__(name: str) -> Any:
-    if name != "app":
-        raise AttributeError(name)
-    from wsearch.cli.commands import app
-
-    return app
 
 
 def main() -> None:
