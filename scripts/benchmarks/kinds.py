@@ -1,5 +1,6 @@
 """Text that finds misspelled titles, and a table with an embedding."""
 
+import statistics
 import string
 import sys
 
@@ -23,6 +24,12 @@ from .harness import (
 )
 
 K, N_TITLES, N_ROWS, WIDTH, N_QUERIES = 10, 20_000, 200_000, 384, 500
+_IMPORTS = (sys.executable, "-c", "import numpy, pandas, faiss, typer")
+_BATCH = """
+import sys, wsearch
+index = wsearch.load(sys.argv[1])
+index.query(index.records[:500].drop(columns="id"), 10, columns="a")
+"""
 
 
 def misspellings(title, rng):
@@ -62,33 +69,41 @@ def embeddings(scratch):
     versus_heading(
         f"{N_ROWS:,} generated rows with {WIDTH} numbers and three columns: time a query"
     )
-    seconds = peers.race_searches(peers.searcher(index), queries, searches, asked, K, rounds=3)
+    seconds = peers.race_searches(peers.searcher(index), queries, searches, asked, K, rounds=5)
     versus("A batch", seconds, N_QUERIES)
 
     own = rng.uniform(0.5, 2, (N_QUERIES, 4))
-    one = (WSEARCH, "query", scratch / "vectors", "--like", 0, "--columns", "a")
-    each, _ = race(
+    weighted, _ = race(
         {
+            "fixed": lambda: index.search(queries, K, threads=1),
             "own": lambda: index.search(queries, K, weights=own, threads=1),
-            "command": lambda: run(*one),
-            "imports": lambda: run(sys.executable, "-c", "import numpy, pandas, faiss, typer"),
-        },
-        rounds=1,
-        warm=False,
+        }
     )
-    heading(
-        "The same index",
-        "Own weights over fixed",
-        "One command",
-        "Over bare imports",
-        "Its peak memory over the vectors",
-    )
+    heading("The same index", "Case", "Result", "Ratio")
     row(
-        f"{each['own'] / seconds['wsearch']:.1f}x",
-        duration(each["command"]),
-        f"{each['command'] / each['imports']:.0f}x",
-        f"{peak_megabytes(*one) * 2**20 / vectors.nbytes:.1f}x",
+        "A query with its own weights",
+        duration(weighted["own"] / N_QUERIES),
+        f"{weighted['own'] / weighted['fixed']:.2f}x fixed weights",
     )
+    whole_processes(scratch / "vectors", vectors[:N_ROWS].nbytes / 2**20)
+
+
+def whole_processes(folder, vector_megabytes):
+    one = (WSEARCH, "query", folder, "--like", 0, "--columns", "a")
+    each, _ = race({"command": lambda: run(*one), "imports": lambda: run(*_IMPORTS)})
+    ratio = each["command"] / each["imports"]
+    row("One `wsearch query`", duration(each["command"]), f"{ratio:.2f}x the bare imports")
+
+    idle, command, batch = (
+        statistics.median(peak_megabytes(*process) for _ in range(3))
+        for process in (_IMPORTS, one, (sys.executable, "-c", _BATCH, folder))
+    )
+    for case, megabytes in {
+        "Peak memory of that command": command,
+        "Peak memory of loading and answering a batch": batch,
+        "The same, less the bare imports'": batch - idle,
+    }.items():
+        row(case, f"{megabytes:.0f} MB", f"{megabytes / vector_megabytes:.2f}x the vectors")
 
 
 def main(scratch):
