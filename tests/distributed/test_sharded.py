@@ -16,6 +16,7 @@ from distributed import Client, LocalCluster
 
 import wsearch
 from tests.conftest import MIXED_KINDS, mixed_table
+from tests.space.test_many_tags import posts
 from tests.space.test_wide_kinds import KINDS as WIDE_KINDS
 from tests.space.test_wide_kinds import films
 
@@ -226,3 +227,12 @@ def test_kinds_with_many_axes_are_fitted_across_shards(client):
     sharded = wsearch.distributed.build(cut(rows, 3, 100), client=client, **options)
     pair = sharded, wsearch.build(rows, **options)
     assert_same(pair, "query", films(6, 1, blanks=0), where="genres has drama", columns="year")
+
+
+def test_many_tags_on_shards(client):
+    rows, queries = (posts(n, n, n_tags=1500)[["topics", "x", "y"]] for n in (700, 6))
+    sharded = wsearch.distributed.build(cut(rows, 0, 3, 300), client=client, target="y")
+    pair = sharded, wsearch.build(rows, target="y")
+    assert len(sharded.levels("topics")) > 600
+    assert_same(pair, "query", queries, explain=True, columns="x")
+    assert_same(pair, "predict", queries, k=5)

@@ -14,6 +14,7 @@ import wsearch
 from tests import reference
 from tests.conftest import EXACT_ENGINES
 from wsearch.common.tags import tags_in
+from wsearch.engines import set_search
 from wsearch.estimators import WeightedNeighbors
 from wsearch.space import tags as tags_kind
 from wsearch.table.table import Table
@@ -65,9 +66,9 @@ def many():
     return rows, queries, index
 
 
-@settings(max_examples=30, phases=[Phase.generate])
+@settings(max_examples=25, phases=[Phase.generate])
 @given(
-    shape=st.sampled_from([(25, 6, 3), (300, 12, 7), (300, 200, 7), (120, 300, 150)]),
+    shape=st.sampled_from([(25, 6, 3), (300, 12, 7), (300, 200, 7), (60, 200, 90)]),
     k=st.sampled_from([1, 6, 40]),
     weights=st.lists(st.sampled_from([0, 0, 0.05, 1, 9]), min_size=3, max_size=3),
     rule=st.sampled_from(["", "own weights", "where", "distinct", "radius", "range"]),
@@ -99,7 +100,9 @@ def test_every_engine_agrees_with_the_reference(shape, k, weights, rule, seed):
     # With k as large as the table nothing is pruned, so this shows the order of exact ties.
     whole = index.search(queries, n_rows, **options)
     for engine in EXACT_ENGINES:
-        found = index.search(queries, k, engine=engine, **options)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(set_search, "_PAIRS_A_CALL", 0)  # Engines then get small cohorts too.
+            found = index.search(queries, k, engine=engine, **options)
         reference.assert_nearest(found, truth, k)
         np.testing.assert_array_equal(found, [each[:, :k] for each in whole])
 

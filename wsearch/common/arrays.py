@@ -16,10 +16,12 @@ def places_by_label(labels: Ints) -> list[Ints]:
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
 
 
-def distinct_pairs(firsts: Ints, seconds: Ints) -> tuple[Ints, Ints]:
+def distinct_pairs(firsts: Ints | Ints32, seconds: Ints) -> tuple[Ints, Ints]:
     """Sorted, each once, and without those whose second is -1. All are below 2^31."""
-    pairs = np.sort(firsts << 32 | seconds)  # A second of -1 makes the whole -1.
-    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+    pairs = np.left_shift(firsts, 32, dtype=np.int64)
+    pairs |= seconds  # A second of -1 makes the whole -1.
+    pairs.sort()
+    pairs = pairs[pairs != np.append(-1, pairs[:-1])]
     return pairs >> 32, pairs & 0xFFFFFFFF
 
 
@@ -38,3 +40,10 @@ def ranges(starts: Ints | int, sizes: Ints) -> Ints:
 def ranks_within(labels: Ints) -> Ints:
     """Each element's place in its run of equal labels, which are sorted."""
     return ranges(0, np.bincount(labels))
+
+
+def runs_of_about(total: int, sizes: Ints) -> list[Ints]:
+    """The places of the sizes above 0, cut into runs that each sum to about `total`."""
+    places = np.flatnonzero(sizes)
+    cuts = np.flatnonzero(np.diff(starts_of(sizes[places]) // total)) + 1
+    return np.split(places, cuts) if len(places) else []

@@ -124,10 +124,10 @@ class Packing:
         is_asked[asked] = True
         likely = np.flatnonzero(is_asked[keys])
         (groups, places), keys = np.divmod(owners[likely], max(shape[1], 1)), keys[likely]
-        if shape[0] > 1:
+        if shape[0] > 1:  # These keys are already in order.
             keys, asked = groups * self.n_tags + keys, askers * self.n_tags + asked
-        order = np.argsort(asked, kind="stable")
-        askers, asked = askers[order], asked[order]
+        else:
+            askers, asked = askers[np.argsort(asked)], np.sort(asked)
         firsts = asked.searchsorted(keys)
         counts = asked.searchsorted(keys, "right") - firsts
         pairs = askers[ranges(firsts, counts)] * shape[1] + places.repeat(counts)

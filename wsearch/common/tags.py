@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsearch.common.arrays import Bools, Ints, distinct_pairs
+from wsearch.common.arrays import Bools, Ints, Ints32, distinct_pairs
 from wsearch.common.names import fold
 
 USUAL_MARKS = "|,;"
@@ -19,8 +19,8 @@ class TagLists(NamedTuple):
     """A column's cells, with each tag of a cell listed once."""
 
     sizes: Ints  # Of each cell, or -1 where it is blank
-    owners: Ints  # The row of each listed tag, in order
-    places: Ints  # Each one's place in `tags`
+    owners: Ints32  # The row of each listed tag, in order
+    places: Ints32  # Each one's place in `tags`
     tags: dict[str, str]  # Folded, to a spelling
 
     @classmethod
@@ -33,13 +33,16 @@ class TagLists(NamedTuple):
         places = np.array([place_of.get(tag, -1) for tag in folded], np.int64)
         owners, places = distinct_pairs(owners, places[items])
         sizes = np.bincount(owners, minlength=len(is_blank))
-        return cls(np.where(is_blank, -1, sizes), owners, places, tags)
+        return cls(
+            np.where(is_blank, -1, sizes), owners.astype(np.int32), places.astype(np.int32), tags
+        )
 
     @classmethod
     def of_one(cls, cell: str, mark: str) -> "TagLists":
         tags = tags_in(cell, mark)
         sizes = np.array([len(tags) if cell.strip() else -1])
-        return cls(sizes, np.zeros(len(tags), np.int64), np.arange(len(tags)), tags)
+        places = np.arange(len(tags), dtype=np.int32)
+        return cls(sizes, np.zeros_like(places), places, tags)
 
 
 def tags_in(cell: str, mark: str = "") -> dict[str, str]:

@@ -1,81 +1,106 @@
 """For each tag, the rows that have it: what finds the rows that share a tag with a query.
 
 Take the rarest tag that a row and a query share. All rarer tags of either are differences. So each
-list is sorted by how many rarer tags its rows have, and is read only as far as a near row could
-lie. A common tag has a long list, but most of its rows have several rarer tags.
+list is sorted by its rows' *depth*, the number of rarer tags that they have, and is read only as
+far as a near row could lie. A common tag has a long list, but most of its rows lie deep in it.
+
+A set's *signature* has one bit set for each tag. Tags may share a bit, so two sets differ in at
+least as many tags as their signatures do in bits.
 """
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from wsearch.common.arrays import Floats, Hashes, Ints, ranges, ranks_within, starts_of
+from wsearch.common.arrays import Floats, Hashes, Ints, ranges, ranks_within, runs_of_about
 from wsearch.common.packed_sets import SIZE, Packing
 
-_DEPTHS = 64  # Rows with this many rarer tags or more are listed together.
-_TAGS_A_SIGNATURE = 10  # One word of 64 bits, which more tags would fill
-_MOST_SIGNATURES = 16
-_ENTRIES_AT_ONCE = 1 << 16
+# `scripts/benchmark tags` measures what a change to any of these costs.
+_DEPTHS = 64  # Deeper rows are listed together.
+_TAGS_A_WORD, _MOST_WORDS = 8, 16  # Of a signature
+_ROWS_AT_ONCE, _ENTRIES_AT_ONCE = 1 << 13, 1 << 16
+_FIRST_ENTRIES = 1024  # Of each list, over all queries, so that a few queries take few rounds
+_GROWTH = 4
+
+
+class Unpacked(NamedTuple):
+    owners: Ints  # The set of each tag, as the next two are for each tag
+    codes: Ints
+    depths: Ints
+    n_unseen: Floats  # For each set. It is -1 for a blank.
+    signatures: Hashes  # (n_words, n_sets)
+
+    @classmethod
+    def of(cls, packing: Packing, sets: Floats) -> "Unpacked":
+        owners, codes = packing.unpack(sets)
+        n_known = np.bincount(owners, minlength=len(sets))
+        depths = n_known[owners] - 1 - ranks_within(owners)  # Rare tags have high codes.
+        n_words = min(int(packing.mean_size) // _TAGS_A_WORD + 1, _MOST_WORDS)
+        signatures, (bits, words) = np.zeros(n_words * len(sets), np.uint64), divmod(codes, n_words)
+        np.bitwise_or.at(signatures, words * len(sets) + owners, 1 << (bits & 63).astype(np.uint64))
+        return cls(owners, codes, depths, sets[:, SIZE] - n_known, signatures.reshape(n_words, -1))
 
 
 class Postings:
     def __init__(self, packing: Packing, sets: Floats) -> None:
-        self._packing, self._n_rows = packing, len(sets)
-        owners, codes = packing.unpack(sets)
-        depths = np.minimum(_n_rarer(owners), _DEPTHS - 1)
-        self._keys = np.sort((codes * _DEPTHS + depths) * len(sets) + owners)
+        self._n_rows, self._is_filled = len(sets), sets[:, SIZE] >= 0
+        keys, signatures = [], []
+        for start in range(0, len(sets), _ROWS_AT_ONCE):
+            some = Unpacked.of(packing, sets[start : start + _ROWS_AT_ONCE])
+            keys.append(
+                self._key(some.codes, some.depths.clip(max=_DEPTHS - 1)) + start + some.owners
+            )
+            signatures.append(some.signatures)
+        self._keys, self._signatures = np.concatenate(keys), np.hstack(signatures)
+        self._keys.sort()
         self._rows = self._keys % len(sets)
-        self._signatures = self._signatures_of(owners, codes, len(sets))
 
     def sharing(
-        self, queries: Floats, allowed: Callable[[], Floats]
+        self, asked: Unpacked, k: int, allowed: Callable[[], Floats]
     ) -> Iterator[tuple[Ints, Ints, Floats]]:
         """Pairs of a query and a row, likeliest first, and the fewest tags they can differ in.
 
         Among them is every row that shares a tag with a query and has no more differences from
         it than are `allowed()`, which may shrink as the pairs are looked at. Some come twice.
         """
-        askers, codes = self._packing.unpack(queries)
-        n_unseen = queries[:, SIZE] - np.bincount(askers, minlength=len(queries))
-        signatures = self._signatures_of(askers, codes, len(queries))
-        n_rarer, starts, level = _n_rarer(askers), self._offsets(codes, 0), 0
-        while len(askers):
-            most = np.clip(allowed() - n_unseen, -1, 1 << 30).astype(np.int32)
-            deepest = most[askers] - n_rarer
-            depths = np.clip(np.minimum(deepest, level - n_rarer) + 1, 0, _DEPTHS)
-            sizes = np.maximum(self._offsets(codes, depths) - starts, 0)
-            for some in _pieces(sizes):
-                own, counts = askers[some], sizes[some]
-                rows = self._rows.take(ranges(starts[some], counts))
-                fewest = np.zeros(len(rows), np.int32)
-                for theirs, asked in zip(self._signatures, signatures, strict=True):
-                    fewest += np.bitwise_count(theirs.take(rows) ^ asked[own].repeat(counts))
-                kept = np.flatnonzero(fewest <= most[own].repeat(counts))
-                own = own.repeat(counts)[kept]
-                yield own, rows[kept], fewest[kept] + n_unseen[own]
-            has_more = depths < np.minimum(deepest + 1, _DEPTHS)
-            askers, codes, n_rarer = askers[has_more], codes[has_more], n_rarer[has_more]
-            starts, level = (starts + sizes)[has_more], level + level // 3 + 1
+        tags, starts = np.arange(len(asked.codes)), self._offsets(asked.codes, 0)
+        level, quota = 0, _FIRST_ENTRIES // len(asked.n_unseen) + 6 * k
+        while len(tags):
+            most = np.clip(allowed() - asked.n_unseen, -1, 1 << 30).astype(np.int32)
+            askers, codes, depths = (
+                each[tags] for each in (asked.owners, asked.codes, asked.depths)
+            )
+            n_left = self._offsets(codes, most[askers] - depths + 1) - starts
+            # A round reads most of the lists that could hold a row with `level` differences.
+            sizes = self._offsets(codes, level - depths + 1) - starts
+            sizes = np.clip(np.minimum(sizes.clip(quota // _GROWTH, quota), n_left), 0, None)
+            for run in runs_of_about(_ENTRIES_AT_ONCE, sizes):
+                queries = askers[run].repeat(sizes[run])
+                rows = self._rows.take(ranges(starts[run], sizes[run]))
+                n_bits = self._differing_bits(asked, queries, rows)
+                kept = np.flatnonzero(n_bits <= most.take(queries))
+                yield queries[kept], rows[kept], n_bits[kept] + asked.n_unseen[queries[kept]]
+            tags, starts = tags[n_left > sizes], (starts + sizes)[n_left > sizes]
+            level, quota = 2 * level + 1, quota * _GROWTH
+
+    def fewest_differences(self, asked: Unpacked, queries: Ints, rows: Ints) -> Floats:
+        """For any pairs. Nothing is known of those with a blank."""
+        n_unseen = asked.n_unseen.take(queries)
+        fewest: Floats = self._differing_bits(asked, queries, rows) + n_unseen
+        return fewest * (self._is_filled.take(rows) & (n_unseen >= 0))
+
+    def _differing_bits(self, asked: Unpacked, queries: Ints, rows: Ints) -> Ints:
+        n_bits = np.zeros(len(rows), np.int64)
+        for theirs, own in zip(self._signatures, asked.signatures, strict=True):
+            n_bits += np.bitwise_count(theirs.take(rows) ^ own.take(queries))
+        return n_bits
+
+    def _key(self, codes: Ints, depths: Ints | int) -> Ints:
+        """What the lists are sorted by, once the row's position is added."""
+        keys: Ints = (codes * _DEPTHS + np.clip(depths, 0, _DEPTHS)) * self._n_rows
+        return keys
 
     def _offsets(self, codes: Ints, depths: Ints | int) -> Ints:
-        return self._keys.searchsorted((codes * _DEPTHS + depths) * self._n_rows)
-
-    def _signatures_of(self, owners: Ints, codes: Ints, n_sets: int) -> Hashes:
-        """(n_words, n_sets). A tag sets one bit, so sets differ in no fewer tags than bits."""
-        n_words = min(int(self._packing.mean_size) // _TAGS_A_SIGNATURE + 1, _MOST_SIGNATURES)
-        signatures = np.zeros(n_words * n_sets, np.uint64)
-        bits, words = np.divmod(codes, n_words)
-        np.bitwise_or.at(signatures, words * n_sets + owners, 1 << (bits & 63).astype(np.uint64))
-        return signatures.reshape(n_words, n_sets)
-
-
-def _n_rarer(owners: Ints) -> Ints:
-    """Codes rise within a set, and the commonest tag has the lowest."""
-    return np.bincount(owners)[owners] - 1 - ranks_within(owners)
-
-
-def _pieces(sizes: Ints) -> list[Ints]:
-    """The places of the sizes above 0, in runs whose entries fit the cache."""
-    places = np.flatnonzero(sizes)
-    cuts = np.flatnonzero(np.diff(starts_of(sizes[places]) // _ENTRIES_AT_ONCE)) + 1
-    return np.split(places, cuts) if len(places) else []
+        """Where the rows of this depth begin in each tag's list."""
+        return self._keys.searchsorted(self._key(codes, depths))

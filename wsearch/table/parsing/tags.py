@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsearch.common.arrays import Ints, ranks_within
+from wsearch.common.arrays import Bools, Ints, ranks_within
 from wsearch.common.tags import USUAL_MARKS, TagLists, tags_in
 from wsearch.table import values
 from wsearch.table.parsing import lists, text
@@ -17,22 +17,32 @@ from wsearch.table.parsing.text import Strings
 Items = tuple[Ints, Strings]  # Each one's row, and its spelling
 
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+_ROWS_AT_ONCE = 1 << 15  # Arrow keeps the memory that its temporaries took.
 _UNPLAIN = r"^[\[{]"
 _QUOTED_LIST = r"^\[ *(Q[^Q\\]*Q *(, *Q[^Q\\]*Q *)*)?\]$"  # With a quotation mark for Q
 
 
 def read_tags(series: pd.Series, mark: str) -> TagLists:
+    is_blank, owners, items = np.empty(len(series), bool), [], []
+    for start in range(0, len(series) + 1, _ROWS_AT_ONCE):
+        some = slice(start, start + _ROWS_AT_ONCE)
+        is_blank[some], parts = _split(series.iloc[some], mark)
+        for rows, spellings in parts:
+            owners.append(start + rows)
+            items.append(spellings.cast(pa.large_string()).fill_null("").dictionary_encode())
+    coded = pa.chunked_array(items).combine_chunks()
+    places, spellings = np.asarray(coded.indices), coded.dictionary.to_pylist()
+    return TagLists.of(is_blank, np.concatenate(owners), places, spellings)
+
+
+def _split(series: pd.Series, mark: str) -> tuple[Bools, list[Items]]:
+    """Which cells are blank, and the items of the others."""
     if lists.item_type(kind := values.arrow_type(series)) in TEXT_TYPES:
         cells = _whole(series).cast(getattr(kind, "storage_type", kind))
-        is_blank, parts = ~text.is_filled(cells), [_items(np.arange(len(cells)), cells)]
-    else:
-        cells = pc.utf8_trim_whitespace(_whole(values.as_text(series)).cast(pa.large_string()))
-        is_blank = np.asarray(pc.equal(cells, "").fill_null(True))
-        parts = list(_written_items(cells.fill_null(""), mark))
-    items = pa.concat_arrays([each.cast(pa.large_string()) for _, each in parts])
-    coded = items.fill_null("").dictionary_encode()
-    owners = np.concatenate([rows for rows, _ in parts])
-    return TagLists.of(is_blank, owners, np.asarray(coded.indices), coded.dictionary.to_pylist())
+        return ~text.is_filled(cells), [_items(np.arange(len(cells)), cells)]
+    cells = _whole(values.as_text(series)).cast(pa.large_string())
+    cells = pc.utf8_trim_whitespace(cells).fill_null("")
+    return np.asarray(pc.equal(cells, "")), list(_written_items(cells, mark))
 
 
 def _whole(series: pd.Series) -> Any:
@@ -52,6 +62,8 @@ def _written_items(cells: Strings, mark: str) -> Iterator[Items]:
         plain = pc.replace_substring(plain, other, USUAL_MARKS[0])
     yield _items(np.flatnonzero(~is_left), pc.split_pattern(plain, mark or USUAL_MARKS[0]))
     rows = np.flatnonzero(is_left)
+    if not len(rows):
+        return
     for quote in "\"'":
         fits = text.matches(left := cells.take(rows), _QUOTED_LIST.replace("Q", quote))
         owners, pieces = _items(rows[fits], pc.split_pattern(left.filter(fits), quote))
