@@ -231,8 +231,9 @@ def test_kinds_with_many_axes_are_fitted_across_shards(client):
 
 def test_many_tags_on_shards(client):
     rows, queries = (posts(n, n, n_tags=1500)[["topics", "x", "y"]] for n in (700, 6))
-    sharded = wsearch.distributed.build(cut(rows, 0, 3, 300), client=client, target="y")
-    pair = sharded, wsearch.build(rows, target="y")
+    options = {"kinds": {"topics": "tags"}, "target": "y"}
+    sharded = wsearch.distributed.build(cut(rows, 0, 3, 300), client=client, **options)
+    pair = sharded, wsearch.build(rows, **options)
     assert len(sharded.levels("topics")) > 600
     assert_same(pair, "query", queries, explain=True, columns="x")
     assert_same(pair, "predict", queries, k=5)

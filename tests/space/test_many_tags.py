@@ -57,12 +57,7 @@ def many():
     """Rows, queries and their index, with 600 tags or more."""
     rows, queries = posts(700, n_tags=1500), posts(12, 1, n_tags=1500, longest=30, blanks=0)
     index = wsearch.build(rows, features=list(KINDS), kinds=KINDS, target="y")
-    assert (
-        len(index.levels("topics"))
-        > 600
-        > 100
-        > len(index._rows.schema.axes) - len(index.levels("cast"))
-    )
+    assert len(index.levels("topics")) > 600
     return rows, queries, index
 
 

@@ -62,7 +62,7 @@ class Comparison:
     @property
     def blank(self) -> Bools:
         """Which features of each stored row are blank."""
-        blank = self.rows.encoded[1]
+        blank = self.rows.encoded.blank
         return (
             np.broadcast_to(False, (len(self.rows), len(self.weights))) if blank is None else blank
         )
@@ -123,7 +123,7 @@ class Comparison:
 
     def comparable(self, positions: Ints) -> Ints:
         """Less the rows in which every feature with a weight is blank."""
-        if self.rows.encoded[1] is None:
+        if self.rows.encoded.blank is None:
             return positions
         return positions[~self.blank[np.ix_(positions, self.weights > 0)].all(axis=1)]
 

@@ -117,7 +117,9 @@ class StoredRows:
 
     def learned_axes(self, adjuster: "BoundAdjuster") -> list[Floats]:
         if self._learned_axes is None:
-            self._learned_axes = adjuster.axes(adjuster.lines(self.points.values, self.filled))
+            points = self.points
+            lines = (adjuster.lines(points.rows(b), self.filled[b]) for b in points.blocks())
+            self._learned_axes = adjuster.axes_of(d for own in lines for d in adjuster.designs(own))
         return self._learned_axes
 
 
