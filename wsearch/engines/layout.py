@@ -23,9 +23,9 @@ from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 from wsearch.engines.points import Batch, Points
 from wsearch.engines.rules import Rules
 
-TREE_TILE = 4  # Queries that are searched together
+TREE_TILE = 32  # Queries that are searched together
 DEEPEST_MEAN_CUT = 24  # Below this level cuts are even, so no table can make the tree deeper...
-_MAX_DEPTH = DEEPEST_MEAN_CUT + 8  # ...than this, as 16^8 is more rows than an index holds.
+_MAX_DEPTH = DEEPEST_MEAN_CUT + 8  # ...than this, as 10^8 leaves are more than an index holds.
 GAUSSIAN_BLOCK = 512  # Rows that all queries pass over while they are in the L1 cache
 _CACHE_LINE = 64
 _STATE = np.dtype(
@@ -41,6 +41,18 @@ _STATE = np.dtype(
 )
 _NO_VECTORS = Vectors(
     0, np.empty((0, 0), np.float32), np.empty(0, np.int64), np.empty(0), np.empty(0)
+)
+_WALK = np.dtype(
+    [
+        ("least", np.int16, WIDTH),  # This and `margin` are for `quick_limit`.
+        ("margin", np.float32),
+        ("depth", np.uint64),  # The root is at 1.
+        ("child", np.int64),  # The one that the query has just taken
+        ("padding", np.int64),  # What follows starts on a cache line.
+        ("sq_distances", np.float32, LEAF_ROWS),  # To the rows of that child, if it is a leaf
+        ("path", np.int32, (_MAX_DEPTH + 1, 2, WIDTH)),  # At each depth: keys, and their children
+    ],
+    align=True,
 )
 _kept = threading.local()
 
@@ -119,11 +131,8 @@ class Shortlists(NamedTuple):
     sq_distances: Annotated[Floats32, 2]  # (n_slots, capacity)
     positions: Annotated[Ints32, 2]  # (n_slots, capacity)
     distances: Annotated[Floats, 2]  # (n_slots, capacity), from `measure`
-    ranked_distances: Annotated[
-        Floats, 2
-    ]  # (2, capacity): sorting goes back and forth between them
-    ranked_positions: Annotated[Ints32, 2]
-    stack: Annotated[Ints32, 3]  # For each level of a walk down the tree: child keys, and the node
+    ranked_distances: Annotated[Floats, 2]  # (2, capacity), from `sort`
+    ranked_positions: Annotated[Ints32, 2]  # (4, capacity)
 
 
 def shortlists(n_slots: int, n_axes: int, k: int) -> Shortlists:
@@ -139,12 +148,21 @@ def shortlists(n_slots: int, n_axes: int, k: int) -> Shortlists:
             np.empty((n_slots, capacity), np.int32),
             np.empty((n_slots, capacity)),
             np.empty((2, capacity)),
-            np.empty((2, capacity), np.int32),
-            np.empty((_MAX_DEPTH, 2, WIDTH), np.int32),
+            np.empty((4, capacity), np.int32),
         )
         _kept.shape = n_slots, n_axes, k
     lists: Shortlists = _kept.lists
     return lists
+
+
+Walks = Annotated[Any, 1, _WALK]  # Where in a tree the query in each slot has got to
+
+
+def walks() -> Walks:
+    """Working memory for this thread."""
+    if not hasattr(_kept, "walks"):
+        _kept.walks = aligned(TREE_TILE * _WALK.itemsize // 4).view(_WALK)
+    return _kept.walks
 
 
 class Bounds(NamedTuple):

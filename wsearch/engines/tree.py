@@ -7,7 +7,17 @@ import numpy as np
 
 from wsearch.common.arrays import Floats, Ints, Ints32
 from wsearch.engines import layout
-from wsearch.engines.layout import Bounds, Leaves, Nodes, Unsorted, aligned, shortlists, variant
+from wsearch.engines.layout import (
+    TREE_TILE,
+    Bounds,
+    Leaves,
+    Nodes,
+    Unsorted,
+    aligned,
+    shortlists,
+    variant,
+    walks,
+)
 from wsearch.engines.native.loader import loop
 from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 from wsearch.engines.points import Batch, Neighbours, Points
@@ -15,6 +25,8 @@ from wsearch.engines.threads import run_in_chunks
 from wsearch.engines.timing import tree_query_seconds
 
 _PROBES = 16
+_CACHED_BYTES = 4_000_000  # On smaller leaves, ordering the queries costs more than it saves.
+_LISTED_ROWS = 2048  # Over all slots, so that the shortlists stay in the cache
 _KEY_PULL = 8.0  # How much the keys count in shaping a tree. `scripts/benchmark rules` times it.
 _FIRST = [np.arange(size) for size in range(_PROBES + 1)]
 
@@ -29,12 +41,12 @@ class Tree:
         n_queries = len(batch.queries)
         found, bounds = Neighbours.allocate(n_queries, k), Bounds.of(self.points, batch)
         if n_queries <= _PROBES:
-            self._run(batch, bounds, _FIRST[n_queries], k, found)
+            self._call("search", batch, bounds, _FIRST[n_queries], k, found)
             return found
-        each = self.seconds_each(batch, k)
-        order = self._visiting_order(batch, bounds, threads)
+        each = self._seconds(self._probe(batch, bounds, k, found), k)
+        order = self._visiting_order(batch, bounds, k, threads)
         run_in_chunks(
-            lambda chunk: self._run(batch, bounds, order[chunk], k, found),
+            lambda chunk: self._call("search", batch, bounds, order[chunk], k, found),
             n_queries,
             seconds_each=each,
             threads=threads,
@@ -45,41 +57,52 @@ class Tree:
         """How many leaves a query of this batch visits, judging by a few."""
         sample = batch.take(np.arange(0, batch.size, max(batch.size // _PROBES, 16))[:_PROBES])
         found, bounds = Neighbours.allocate(sample.size, k), Bounds.of(self.points, sample)
-        return self._run(sample, bounds, _FIRST[sample.size], k, found) / sample.size
+        return self._call("search", sample, bounds, _FIRST[sample.size], k, found) / sample.size
 
     def seconds_each(self, batch: Batch, k: int) -> float:
-        return tree_query_seconds(self.probe(batch, k), self.leaves.coordinates.shape, k)
+        return self._seconds(self.probe(batch, k), k)
 
-    def _run(
-        self, batch: Batch, bounds: Bounds | None, order: Ints, k: int, found: Neighbours
-    ) -> int:
-        lists = shortlists(layout.TREE_TILE, batch.queries.shape[1], k)
-        search = loop(f"tree_search{variant(bounds)}", "search")
-        return search(
-            self.nodes, self.leaves, batch, order, lists, found, bounds and bounds.for_thread(lists)
-        )
+    def _probe(self, batch: Batch, bounds: Bounds | None, k: int, found: Neighbours) -> float:
+        sample = np.arange(0, batch.size, max(batch.size // _PROBES, 128))
+        return self._call("search", batch, bounds, sample, k, found) / len(sample)
 
-    def _visiting_order(self, batch: Batch, bounds: Bounds | None, threads: int) -> Ints:
+    def _seconds(self, n_visited: float, k: int) -> float:
+        return tree_query_seconds(n_visited, self.leaves.coordinates.shape, k)
+
+    def _visiting_order(self, batch: Batch, bounds: Bounds | None, k: int, threads: int) -> Ints:
         """Queries sorted by their nearest leaf, so that each finds its rows in the cache."""
-        keys, prefix = (
-            np.arange(batch.size),
-            loop(f"tree_search{variant(bounds)}", "prefix_with_leaf"),
+        keys = np.arange(batch.size)
+        if self.leaves.coordinates.nbytes < _CACHED_BYTES:
+            return keys
+        run_in_chunks(
+            lambda chunk: self._call("prefix_with_leaf", batch, bounds, keys[chunk], k),
+            batch.size,
+            seconds_each=1e-7,
+            threads=threads,
         )
-
-        def locate(chunk: slice) -> None:
-            lists = shortlists(1, batch.queries.shape[1], 1)
-            prefix(
-                self.nodes,
-                self.leaves,
-                batch,
-                keys[chunk],
-                lists,
-                bounds and bounds.for_thread(lists),
-            )
-
-        run_in_chunks(locate, batch.size, seconds_each=1e-7, threads=threads)
         keys.sort()
         return keys & 0xFFFFFFFF
+
+    def _call(
+        self,
+        name: str,
+        batch: Batch,
+        bounds: Bounds | None,
+        queries: Ints,
+        k: int,
+        *found: Neighbours,
+    ) -> int:
+        lists = shortlists(min(TREE_TILE, _LISTED_ROWS // k + 2), batch.queries.shape[1], k)
+        return loop(f"tree_search{variant(bounds)}", name)(
+            self.nodes,
+            self.leaves,
+            batch,
+            queries,
+            lists,
+            walks(),
+            *found,
+            bounds and bounds.for_thread(lists),
+        )
 
 
 def key_weights(points: Points, batch: Batch, weights: Floats, k: int) -> Floats:

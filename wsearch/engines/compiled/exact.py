@@ -5,22 +5,20 @@ import numpy as np
 from wsearch.engines.axis_costs import axis_cost, nearest_in_range
 from wsearch.engines.compiled.jit import inline, outline
 from wsearch.engines.compiled.simd import (
+    FEW,
     LANE_NUMBERS,
     Vector,
     as_doubles,
-    full,
+    full_few,
     gather,
     greater,
-    load,
+    load_few,
     prefetch,
     store,
     where,
 )
 from wsearch.engines.layout import Bounds, Leaves, Queries, Shortlists
-from wsearch.engines.native.target import WIDTH
 from wsearch.engines.points import Neighbours
-
-_LAST_POSITION = np.int32(np.iinfo(np.int32).max)
 
 
 @inline
@@ -54,16 +52,16 @@ def _stored(leaves: Leaves, rows: Vector, axis: int) -> Vector:
 def measure(
     lists: Shortlists, slot: int, leaves: Leaves, batch: Queries, bounds: Bounds | None
 ) -> None:
-    """The float64 distances of the listed rows, 16 rows at a time."""
+    """The float64 distances of the listed rows, a few at a time."""
     state = lists.states[slot]
     query = np.uint64(state.query)
     own = np.uint64(min(state.query, len(batch.weights) - 1))
-    for at in range(0, state.size, WIDTH):
-        listed = load(LANE_NUMBERS, (0,)) < state.size - at
-        rows = where(listed, load(lists.positions, (slot, at)), lists.positions[slot, 0])
-        sq_distances = full(0.0)
+    for at in range(0, state.size, FEW):
+        listed = load_few(LANE_NUMBERS, (0,)) < state.size - at
+        rows = where(listed, load_few(lists.positions, (slot, at)), lists.positions[slot, 0])
+        sq_distances = full_few(0.0)
         for axis in range(batch.queries.shape[1]):
-            values, asked = _stored(leaves, rows, axis), full(batch.queries[query, axis])
+            values, asked = _stored(leaves, rows, axis), full_few(batch.queries[query, axis])
             if bounds is not None:
                 asked = nearest_in_range(values, asked, bounds.highs[query, axis])
             sq_distances = sq_distances + axis_cost(
@@ -73,5 +71,4 @@ def measure(
                 leaves.inverse_scales[axis],
                 leaves.caps[axis],
             )
-        store(lists.distances, (slot, at), where(listed, np.sqrt(sq_distances), np.inf))
-        store(lists.positions, (slot, at), where(listed, rows, _LAST_POSITION))
+        store(lists.distances, (slot, at), np.sqrt(sq_distances))

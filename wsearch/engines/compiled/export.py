@@ -19,6 +19,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from wsearch.engines.compiled.jit import ENTRY_POINTS, OPTIONS
+from wsearch.engines.compiled.structs import Struct
 from wsearch.engines.layout import Bounds
 from wsearch.engines.native import target
 from wsearch.engines.native.loader import WITH_RULES, WRONG_ARGUMENTS, provide_python_calls
@@ -87,13 +88,24 @@ def _as_c_function(function: Callable[..., Any], bounds: Any) -> Any:
             each.name = f"wsearch_{function.__name__}"
         elif not each.is_declaration:
             each.linkage = "internal"
-    tuning = llvm.create_pass_builder(target.machine(), llvm.create_pipeline_tuning_options(0))
-    passes = llvm.create_new_module_pass_manager()
+    for each in module.functions:
+        # Inlined here, a loop might read a `Struct` before it has been filled.
+        if each.name.startswith("_ZN7wsearch") and not _is_inline(each):
+            each.add_function_attribute("noinline")
+    tuning = llvm.create_pipeline_tuning_options(2)
+    tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
+    builder = llvm.create_pass_builder(target.machine(), tuning)
+    passes = builder.getModulePassManager()
     passes.add_ipsccp_pass()  # Finds that no loop can raise, which leaves Numba's handlers unused.
+    passes.add_simplify_cfg_pass()
     passes.add_global_dead_code_eliminate_pass()
     passes.add_strip_dead_prototype_pass()
-    passes.run(module, tuning)
+    passes.run(module, builder)
     return module
+
+
+def _is_inline(function: Any) -> bool:
+    return any(b"alwaysinline" in each for each in function.attributes)
 
 
 def _numba_type(hint: Any) -> Any:
@@ -106,8 +118,8 @@ def _numba_type(hint: Any) -> Any:
         return types.float32
     if hasattr(hint, "_fields"):
         base = next(each for each in hint.__mro__ if "_fields" in vars(each))
-        fields = typing.get_type_hints(base, include_extras=True).values()
-        return types.BaseTuple.from_types([_numba_type(field) for field in fields], base)
+        fields = typing.get_type_hints(base, include_extras=True)
+        return Struct(base.__name__, {name: _numba_type(each) for name, each in fields.items()})
     array, n_dimensions, *dtype = (
         typing.get_args(hint) if typing.get_origin(hint) is Annotated else (hint, 1)
     )
@@ -117,6 +129,9 @@ def _numba_type(hint: Any) -> Any:
 
 def _unpacked(context: Any, builder: Any, kind: Any, pointer: Any, checks: list[Any]) -> Any:
     """The Python object at `pointer` as a value of this type."""
+    if isinstance(kind, Struct):
+        fields = _unpacked(context, builder, kind.as_tuple, pointer, checks)
+        return cgutils.alloca_once_value(builder, fields)
     if isinstance(kind, types.BaseTuple):
         items = (
             _python(builder, "PyTuple_GetItem", _POINTER, pointer, _WORD(at))

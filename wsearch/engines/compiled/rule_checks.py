@@ -97,15 +97,15 @@ def drop_outdone(lists: Shortlists, slot: int, bounds: Bounds) -> int:
 
 
 @outline
-def keep_firsts(lists: Shortlists, side: int, size: int, bounds: Bounds) -> int:
+def keep_firsts(lists: Shortlists, size: int, bounds: Bounds) -> int:
     """Of the ranked rows, move the first of each group to the front. Returns how many there are."""
     n_kept = signed(0)
     for at in range(size):
-        position = lists.ranked_positions[side, at]
+        position = lists.ranked_positions[0, at]
         seat = _seat_of(bounds, bounds.groups[position])
         if bounds.seated[seat] == _FREE:
-            lists.ranked_distances[side, n_kept] = lists.ranked_distances[side, at]
-            lists.ranked_positions[side, n_kept] = position
+            lists.ranked_distances[0, n_kept] = lists.ranked_distances[0, at]
+            lists.ranked_positions[0, n_kept] = position
             n_kept = _take_seat(bounds, seat, bounds.groups[position], n_kept)
     for at in range(n_kept):
         bounds.seated[bounds.taken[at]] = _FREE

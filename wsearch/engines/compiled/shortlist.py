@@ -18,7 +18,6 @@ from wsearch.engines.compiled.rule_checks import drop_outdone, inside_circles, k
 from wsearch.engines.compiled.simd import (
     LANE_NUMBERS,
     Vector,
-    any_at_most,
     bits,
     full,
     greater,
@@ -30,14 +29,14 @@ from wsearch.engines.compiled.simd import (
     store_chosen,
     where,
 )
-from wsearch.engines.compiled.sorting import sort_pairs
+from wsearch.engines.compiled.sorting import sort
 from wsearch.engines.layout import Bounds, Leaves, Queries, Shortlists
 from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 from wsearch.engines.points import FLOAT32_SAFE, Neighbours
 from wsearch.engines.ranking import rounding_slack, widen
 
 _FRACTIONS = np.arange(1, WIDTH + 1, dtype=np.float32) / WIDTH
-_NO_LIMIT = np.float32(3e38)
+NO_LIMIT = np.float32(3e38)
 
 
 @inline
@@ -51,36 +50,48 @@ def start(
     lists: Shortlists, slot: int, leaves: Leaves, batch: Queries, query: int, bounds: Bounds | None
 ) -> None:
     """Give `slot` to a query: an empty list, and float32 copies of the query and its weights."""
-    own = min(query, len(batch.weights) - 1)
-    n_axes = batch.queries.shape[1]
-    heaviest = 1e-300
-    for axis in range(n_axes):
+    take_weights(lists, slot, leaves, batch, query)
+    take_query(lists, slot, leaves, batch, query, bounds)
+
+
+@inline
+def take_weights(lists: Shortlists, slot: int, leaves: Leaves, batch: Queries, query: int) -> None:
+    """The part of `start` that a slot needs only once, if the queries share their weights."""
+    own, heaviest = np.uint64(min(query, len(batch.weights) - 1)), 1e-300
+    for axis in range(batch.weights.shape[1]):
         mismatch = 1.0 if axis < leaves.n_numbers else leaves.caps[axis]
         heaviest = max(heaviest, batch.weights[own, axis] * mismatch * mismatch)
-    gain, sq_norm, extent = 1 / heaviest, 0.0, leaves.extent
+    gain = lists.states[slot].gain = 1 / heaviest
+    for axis in range(batch.weights.shape[1]):
+        mismatch = 1.0 if axis < leaves.n_numbers else leaves.caps[axis]
+        lists.weights[slot, axis] = batch.weights[own, axis] * mismatch * mismatch * gain
+
+
+@inline
+def take_query(
+    lists: Shortlists, slot: int, leaves: Leaves, batch: Queries, query: int, bounds: Bounds | None
+) -> None:
+    """The rest of `start`."""
+    n_axes, sq_norm, extent = batch.queries.shape[1], 0.0, leaves.extent
     for axis in range(n_axes):
-        value, weight = batch.queries[query, axis], batch.weights[own, axis]
+        value = batch.queries[np.uint64(query), axis]
         if axis < leaves.n_numbers:
             value = _on_leaves_scale(leaves, axis, value)
             size = abs(value)
             if bounds is not None:
                 high = _on_leaves_scale(leaves, axis, bounds.highs[query, axis])
                 bounds.slot_highs[slot, axis], size = high, max(size, abs(high))
-            sq_norm += weight * gain * size * size
+            sq_norm += lists.weights[slot, axis] * size * size
             extent = max(extent, size)
-        else:
-            weight *= leaves.caps[axis] * leaves.caps[axis]
         lists.queries[slot, axis] = value
-        lists.weights[slot, axis] = weight * gain
     state = lists.states[slot]
     state.query = query
     state.size = 0
     state.tighten_at = lists.k
     state.slack = rounding_slack(sq_norm, extent)
-    state.gain = gain
-    state.limit = _NO_LIMIT
+    state.limit = NO_LIMIT
     if bounds is not None:
-        state.limit = widen(bounds.radius * bounds.radius * gain, state.slack, n_axes)
+        state.limit = widen(bounds.radius * bounds.radius * state.gain, state.slack, n_axes)
 
 
 @inline
@@ -101,8 +112,6 @@ def offer(
 ) -> None:
     """Add those rows of a leaf that are within the limit."""
     state = lists.states[slot]
-    if not any_at_most(sq_distances, state.limit):
-        return
     positions, end = load_leaf(leaves.positions, (leaf, 0)), (slot, state.size)
     within = bits((sq_distances <= state.limit) & (positions >= 0))
     if bounds is not None:
@@ -119,9 +128,9 @@ def offer(
 
 
 @inline
-def _drop_beyond_limit(lists: Shortlists, slot: int) -> None:
+def drop_beyond_limit(lists: Shortlists, slot: int) -> None:
     state = lists.states[slot]
-    size, end, limit = 0, state.size, state.limit
+    size, end, limit = signed(0), state.size, state.limit
     for at in range(0, end, WIDTH):
         sq_distances = load(lists.sq_distances, (slot, at))
         positions = load(lists.positions, (slot, at))
@@ -131,7 +140,7 @@ def _drop_beyond_limit(lists: Shortlists, slot: int) -> None:
     state.size = size
 
 
-@inline
+@outline
 def _tighten(lists: Shortlists, slot: int) -> None:
     """Lower the limit to just past the k-th smallest D^2, and drop the rows beyond it."""
     state = lists.states[slot]
@@ -166,12 +175,12 @@ def _lower_limit(lists: Shortlists, slot: int, counted: Floats32, row: int, size
         n_under = where(trials >= counted[row, at], n_under + 1, n_under)
     kth = lowest(where(n_under >= lists.k, trials, high))
     state.limit = min(state.limit, widen(np.float64(kth), state.slack, lists.queries.shape[1]))
-    _drop_beyond_limit(lists, slot)
+    drop_beyond_limit(lists, slot)
 
 
 @inline
 def _span(sq_distances: Floats32, slot: int, size: int) -> tuple[Any, Any]:
-    low, high = full(_NO_LIMIT), full(np.float32(0))
+    low, high = full(NO_LIMIT), full(np.float32(0))
     for at in range(0, size, WIDTH):
         listed = load(LANE_NUMBERS, (0,)) < size - at
         low = where(listed, lesser(low, load(sq_distances, (slot, at))), low)
@@ -186,36 +195,31 @@ def _settle_ties(
     """Make room when float32 cannot tell the listed rows apart: keep the true best k."""
     state = lists.states[slot]
     measure(lists, slot, leaves, batch, bounds)
-    side, state.size = _best(lists, slot, bounds)
+    state.size = _rank(lists, slot, bounds)
     for at in range(state.size):
-        distance = lists.ranked_distances[side, at]
+        distance = lists.ranked_distances[0, at]
         lists.sq_distances[slot, at] = min(distance * distance * state.gain, state.limit)
-        lists.positions[slot, at] = lists.ranked_positions[side, at]
+        lists.positions[slot, at] = lists.ranked_positions[0, at]
 
 
 @outline
-def _sort(lists: Shortlists, slot: int) -> int:
-    listed = lists.distances, lists.positions, slot, lists.states[slot].size
-    return sort_pairs(*listed, lists.ranked_distances, lists.ranked_positions)
-
-
-@inline
-def _best(lists: Shortlists, slot: int, bounds: Bounds | None) -> tuple[int, int]:
-    """Rank the measured rows. Returns the side that holds them, and how many are among the best."""
-    side, size = _sort(lists, slot), lists.states[slot].size
+def _rank(lists: Shortlists, slot: int, bounds: Bounds | None) -> int:
+    """Sort the measured rows. Returns how many of them are among the best."""
+    sort(lists, slot)
+    size = lists.states[slot].size
     if bounds is None:
-        return side, lists.k
+        return lists.k
     if len(bounds.groups):
-        size = keep_firsts(lists, side, size, bounds)
-    return side, min(size, lists.k)
+        size = keep_firsts(lists, size, bounds)
+    return min(size, lists.k)
 
 
 @inline
 def finish(lists: Shortlists, slot: int, found: Neighbours, bounds: Bounds | None) -> None:
     """Write out the best k of the rows that have been measured."""
-    (side, size), query = _best(lists, slot, bounds), lists.states[slot].query
+    size, query = _rank(lists, slot, bounds), np.uint64(lists.states[slot].query)
     for at in range(size):
-        found.distances[query, at] = lists.ranked_distances[side, at]
-        found.positions[query, at] = lists.ranked_positions[side, at]
+        found.distances[query, at] = lists.ranked_distances[0, at]
+        found.positions[query, at] = lists.ranked_positions[0, at]
     for at in range(size, lists.k):
         found.distances[query, at], found.positions[query, at] = np.inf, -1

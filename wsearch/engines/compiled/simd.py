@@ -18,6 +18,7 @@ from wsearch.engines.compiled.lanes import INT32, INT64, Lanes, operation
 from wsearch.engines.native.target import HAS_AVX2, HAS_AVX512, LEAF_ROWS, REGISTER, WIDTH
 
 Vector = Any  # A value of type `Lanes`, which exists only inside compiled code.
+FEW = REGISTER // 2  # Float64 lanes in a register
 LANE_NUMBERS = np.arange(WIDTH, dtype=np.int32)
 
 
@@ -36,6 +37,7 @@ def _loader(count: int) -> Any:
 
 load = _loader(WIDTH)  # load(array, (i, j)) is array[i, j : j + WIDTH]
 load_leaf = _loader(LEAF_ROWS)
+load_few = _loader(FEW)
 
 
 def _store_at(builder: Any, address: Any, vector: Any) -> None:
@@ -115,6 +117,7 @@ def _filler(count: int) -> Any:
 
 full = _filler(WIDTH)  # full(x) has x in every lane
 full_leaf = _filler(LEAF_ROWS)
+full_few = _filler(FEW)
 
 
 def lesser(left: Vector, right: Any) -> Vector:
@@ -148,9 +151,9 @@ def where(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.select(mask, chosen, otherwise)
 
 
-@operation(lambda floats: Lanes(types.int32, floats.count))
+@operation(lambda floats: Lanes(types.Integer(f"int{floats.dtype.bitwidth}"), floats.count))
 def bit_patterns(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Float32 lanes read as int32. Floats that are not negative keep their order."""
+    """Floats read as integers. Floats that are not negative keep their order."""
     return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
 
 
@@ -164,11 +167,27 @@ def as_doubles(context: Any, builder: Any, signature: Any, arguments: Any) -> An
     return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
 
 
+@operation(lambda integers: Lanes(types.int64, integers.count))
+def as_int64(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Of a mask, -1 where it is true."""
+    return builder.sext(arguments[0], context.get_value_type(signature.return_type))
+
+
+@operation(lambda integers: Lanes(types.int32, integers.count))
+def as_int32(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.trunc(arguments[0], context.get_value_type(signature.return_type))
+
+
 # Across lanes
 
 
 def _as_integer(builder: Any, mask: Any) -> Any:
-    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), INT64)
+    """A register at a time, since packing several into one takes AVX2 far longer."""
+    whole, step = INT64(0), min(mask.type.count, REGISTER)
+    for at in range(0, mask.type.count, step):
+        part = builder.bitcast(lanes.pick(builder, mask, range(at, at + step)), ir.IntType(step))
+        whole = builder.or_(whole, builder.shl(builder.zext(part, INT64), INT64(at)))
+    return whole
 
 
 @operation(lambda mask: types.int64)
@@ -197,6 +216,15 @@ def any_at_most(context: Any, builder: Any, signature: Any, arguments: Any) -> A
     limit = lanes.spread(context, builder, arguments[1], signature.args[1], register)
     within = _as_integer(builder, builder.fcmp_ordered("<=", least, limit))
     return builder.icmp_unsigned("!=", within, INT64(0))
+
+
+@operation(lambda floats: Lanes(types.int16, WIDTH))
+def rough_minima(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The least of every 16th lane, cut to its first 16 bits. No float may be negative."""
+    least = lanes.fold(builder, lanes.choice("<"), arguments[0], WIDTH)
+    kind = ir.VectorType(INT32, WIDTH)
+    halves = builder.lshr(builder.bitcast(least, kind), kind(16))
+    return builder.trunc(halves, context.get_value_type(signature.return_type))
 
 
 def _reduction(emit: lanes.Emitter) -> Any:

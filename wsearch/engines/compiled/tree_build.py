@@ -1,8 +1,10 @@
 """Build a bounding-box tree with 16 children a node.
 
 A node's rows are one stretch of a working copy of the table. The node halves its largest part
-until it has 16 parts or all fit in a leaf. Each cut is one step of 2-means from the mean of
-an axis, which on skewed or clustered tables prunes far better than the median.
+until it has 16 parts, or all are small enough for the level below. Levels are sized from the
+leaves up, so that the many low nodes are full and the root is not. Each cut is one step of
+2-means from the mean of an axis, which on skewed or clustered tables prunes far better than the
+median.
 """
 
 from typing import Annotated, Any
@@ -30,6 +32,7 @@ from wsearch.engines.layout import Nodes, Unsorted
 from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 
 _SAMPLED_VECTORS = 16  # A cut is chosen from this many runs of 16 rows.
+_FAN_OUT = 10  # Parts fall short of their bound, so this gives a node up to 16 children.
 _ROW_NUMBERS = np.arange(LEAF_ROWS, dtype=np.int32)
 
 
@@ -37,12 +40,15 @@ _ROW_NUMBERS = np.arange(LEAF_ROWS, dtype=np.int32)
 def split_nodes(work: Unsorted, parts: Annotated[Ints32, 3], at_mean: bool) -> int:
     """Cut each node's first part, `parts[node, 0] = (start, end)`, into up to 16."""
     for node in range(len(parts)):
+        small_enough = LEAF_ROWS
+        while small_enough * _FAN_OUT < parts[node, 0, 1] - parts[node, 0, 0]:
+            small_enough *= _FAN_OUT
         for n_parts in range(1, WIDTH):
             largest, size = 0, 0
             for part in range(n_parts):
                 if parts[node, part, 1] - parts[node, part, 0] > size:
                     largest, size = part, parts[node, part, 1] - parts[node, part, 0]
-            if size <= LEAF_ROWS:
+            if size <= small_enough:
                 break
             start = signed(parts[node, largest, 0])
             end = middle = start + size
