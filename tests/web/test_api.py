@@ -24,12 +24,14 @@ def client(folder):
 
 def test_replies_are_the_librarys(client, index, people):
     options = {"weights": {"height": 3}, "where": ["smoker=no"], "k": 7}
+    near = {"height": "1%", "age": 9}
     for path, body, expected in [
         ("query", {"queries": QUERY, "explain": True}, index.query(QUERY, explain=True, **options)),
         ("query", {"queries": people[:3].to_dict("records")}, index.query(people[:3], **options)),
         ("query", {"like": 5}, index.like(5, **options)),
         ("query", {"like": {"id": 5}}, index.like(5, **options)),
         ("query", {"like": [5, 6], "blend": True}, index.like([5, 6], blend=True, **options)),
+        ("query", {"like": 5, "within": near}, index.like(5, within=near, **options)),
         ("predict", {"like": 5}, index.predict(like=5, **options)),
         (
             "predict",

@@ -23,6 +23,7 @@ _FORMS: dict[Form, tuple[Any, Callable[[Any, str], Any]]] = {
     "names": (list[str] | None, lambda texts, flag: parsing.split_names(texts)),
     "pairs": (list[str] | None, parsing.parse_pairs),
     "amounts": (list[str] | None, parsing.parse_amounts),
+    "gaps": (list[str] | None, parsing.parse_amounts),
 }
 
 

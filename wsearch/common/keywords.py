@@ -18,7 +18,9 @@ Result = TypeVar("Result")
 
 # How a front end takes the value. `texts` are repeated, `names` also split at commas, `pairs` are
 # NAME=TEXT and `amounts` NAME=NUMBER. A `denial` is a flag that gives False.
-Form = Literal["text", "number", "whole", "flag", "denial", "texts", "names", "pairs", "amounts"]
+Form = Literal[
+    "text", "number", "whole", "flag", "denial", "texts", "names", "pairs", "amounts", "gaps"
+]
 
 
 class Keyword(NamedTuple):

@@ -47,7 +47,7 @@ class Matching(Weighting, Reading, total=False):
     within: Annotated[
         Mapping[str, str | float] | None,
         Keyword(
-            "amounts",
+            "gaps",
             "The widest gap from the query's value, such as 2, 20%, 365d or 2km.",
             "NAME=GAP",
         ),

@@ -26,7 +26,7 @@ _TYPES: dict[Form, Any] = {
     "flag": bool,
     "texts": Annotated[list[str], Field(max_length=MOST_CONDITIONS)] | str,
     "names": list[str] | str,
-    "pairs": dict[str, float | str],
+    "gaps": dict[str, float | str],
     "amounts": dict[str, float] | list[dict[str, float]] | list[list[float]] | list[float],
 }
 
