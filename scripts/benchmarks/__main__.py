@@ -18,6 +18,7 @@ NAMES = [
     "tags",
     "library",
     "commands",
+    "interfaces",
     "planner",
     "prediction",
     "accuracy",
