@@ -156,6 +156,16 @@ def test_an_index_tuned_on_few_tags_opens_and_outlives_many_more():
     assert index.predict(queries)["_prediction"].tolist() == pytest.approx(expected["predictions"])
 
 
+def test_a_large_table_is_packed_sooner_unless_it_was_saved_unpacked(monkeypatch, tmp_path):
+    monkeypatch.setattr(tags_kind, "_LARGE", 1000)
+    monkeypatch.setattr(tags_kind, "_MOST_DENSE_IF_LARGE", 50)
+    old = wsearch.load(FIXTURES / "tuned-tags")
+    old.save(tmp_path / "old")
+    wsearch.build(old.records, kinds={"topics": "tags"}).save(tmp_path / "new")
+    assert wsearch.load(tmp_path / "new")._rows.schema.axes.sets
+    assert not wsearch.load(tmp_path / "old")._rows.schema.axes.sets
+
+
 def test_one_long_cell_does_not_widen_a_large_table(monkeypatch):
     monkeypatch.setattr(tags_kind, "_SPARE_ROOM", 1000)
     rows, long = posts(300), [f"t{n}" for n in range(900)]

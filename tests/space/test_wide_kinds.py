@@ -212,3 +212,11 @@ def test_the_estimators_take_them():
     model = WeightedNeighbors(n_neighbors=3, kinds=KINDS).fit(rows.drop(columns="y"))
     found = model.kneighbors(rows.drop(columns="y")[:4])
     reference.assert_nearest(found, true_distances(rows, rows[:4]), 3)
+
+
+def test_a_query_that_lacks_part_of_a_feature_is_told(caplog):
+    index = wsearch.build(films(30), features=["year", "stats"], kinds={"stats": KINDS["stats"]})
+    index.query({"year": 1950, "a": None, "b": None, "c": None})
+    assert "is ignored" not in caplog.text
+    index.query({"year": 1950, "a": 1, "b": None, "c": 0})
+    assert "no value for 'b', so all of 'stats' is ignored" in caplog.text

@@ -1,5 +1,6 @@
 """A caller's queries, weights, filters and rules, checked and encoded."""
 
+import itertools
 import math
 from dataclasses import replace
 from typing import NamedTuple
@@ -112,6 +113,8 @@ def _encoded(
     if blank is not None:
         blank = blank[:1] if (blank == blank[0]).all() else blank
         in_force = np.multiply(given, ~blank, order="C")
+        if len(cells) == 1:
+            _report_partly_given(schema, cells, blank[0] & wanted)
         if len(cells) == 1 and has_own_weights:
             for place in np.flatnonzero(blank[0] & (given[0] > 0) & (given[0] != schema.weights)):
                 name = quoted(space.names[place])
@@ -119,6 +122,17 @@ def _encoded(
     return Batch(
         values, in_force if space.is_plain else in_force.take(space.owners, axis=1), highs
     ), in_force
+
+
+def _report_partly_given(schema: Schema, query: Table | Record, is_blank: Bools) -> None:
+    for kind in itertools.compress(schema.definition.kinds, is_blank):
+        if kind.names_columns and kind.columns[0] in query.columns:
+            lacking = [column for column in kind.columns if np.isnan(query.numbers(column)[0])]
+            if len(lacking) < len(kind.columns):
+                logger.warning(
+                    "The query has no value for %s, so all of %s is ignored.",
+                    *(listing(lacking), quoted(kind.name)),
+                )
 
 
 def _idle(

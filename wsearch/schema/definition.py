@@ -8,6 +8,7 @@ from wsearch.common.names import Names, option
 from wsearch.predict.settings import Settings
 from wsearch.space.catalogue import KINDS
 from wsearch.space.kinds import Kind
+from wsearch.space.tags import Tags
 from wsearch.table.written_format import Spelling
 
 
@@ -126,8 +127,12 @@ class Definition:
 
 
 def _kind_to_json(kind: Kind) -> dict[str, Any]:
-    return {"name": kind.name, "kind": kind.word, "arguments": kind.arguments}
+    own = {"packs_if_large": kind.packs_if_large} if isinstance(kind, Tags) else {}
+    return {"name": kind.name, "kind": kind.word, "arguments": kind.arguments, **own}
 
 
 def _kind_from_json(body: dict[str, Any]) -> Kind:
-    return KINDS[body["kind"]](body["name"], tuple(body["arguments"]))
+    kind = KINDS[body["kind"]](body["name"], tuple(body["arguments"]))
+    if isinstance(kind, Tags):
+        return replace(kind, packs_if_large=body.get("packs_if_large", False))
+    return kind

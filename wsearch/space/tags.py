@@ -18,7 +18,8 @@ from wsearch.space.protocols import Cells, EachPart
 
 logger = notice_logger(__name__)
 
-_MOST_DENSE = 512  # Different tags. A column with more is packed.
+_MOST_DENSE = 512  # Different tags. A column with more is packed...
+_MOST_DENSE_IF_LARGE, _LARGE = 128, 1 << 25  # ...or with these, if its axes had so many cells.
 _LEAST_ROOM = 64  # Tags in one packed cell
 _SPARE_ROOM = 1 << 24  # Tags, over all rows, that may be set aside for a few long cells
 _MOST_NAMED = 3
@@ -33,6 +34,7 @@ class Tags(Measured):
 
     tags: dict[str, str] = field(default_factory=dict, compare=False)  # Folded, to a spelling
     packing: Packing | None = field(default=None, compare=False)
+    packs_if_large: bool = True  # Saved with the index, as packing changes what a plane can fit
 
     word = "tags"
     usage = " or tags:|, with the mark between tags"
@@ -63,10 +65,11 @@ class Tags(Measured):
             counts.update(dict(zip(own, own_counts, strict=True)))
         limits.check(f"Tags in {quoted(self.name)}", len(counts), limits.LEVELS)
         tags = dict(sorted(pair for own, _, _ in parts for pair in own.items()))
-        if len(tags) <= _MOST_DENSE:
+        sizes = np.concatenate([own for _, _, own in parts])
+        is_large = self.packs_if_large and len(tags) * len(sizes) > _LARGE
+        if len(tags) <= (_MOST_DENSE_IF_LARGE if is_large else _MOST_DENSE):
             return replace(self, tags=tags)
         commonest = sorted(tags, key=counts.__getitem__, reverse=True)
-        sizes = np.concatenate([own for _, _, own in parts])
         shares = np.array([counts[tag] for tag in commonest]) / np.count_nonzero(sizes >= 0)
         packing = Packing(shares, _room_for(sizes))
         kind = replace(self, tags={tag: tags[tag] for tag in commonest}, packing=packing)
