@@ -1,6 +1,6 @@
 """The `predict` command."""
 
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 from typer import Option
 
@@ -56,7 +56,12 @@ def predict(
         opened(source, roles, options, asked, scheduler, verbose) as index,
         batch_progress(input, output) as progress,
     ):
-        from wsearch.cli import prediction_table, stdout
+        from wsearch.cli import stdout
+
+        def show(part: Any) -> str:
+            from wsearch.cli import prediction_table
+
+            return prediction_table.prediction(part, index, asked, target)
 
         if like:
             parts = [index.predict(like=parse_likes(like, index), **options)]
@@ -64,9 +69,4 @@ def predict(
             parts = [index.predict(asked, **options)]
         else:
             parts = index.predict_in_parts(input, progress=progress, **options)
-        stdout.emit(
-            parts,
-            format,
-            output,
-            lambda part: prediction_table.prediction(part, index, asked, target),
-        )
+        stdout.emit(parts, format, output, show)

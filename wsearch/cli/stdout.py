@@ -9,7 +9,6 @@ from typing import IO
 
 import pandas as pd
 
-from wsearch.cli import terminal
 from wsearch.cli.options import Format
 from wsearch.cli.stderr import inert
 from wsearch.common.errors import InputError
@@ -51,16 +50,18 @@ def emit(
     parts: Iterable[pd.DataFrame],
     format: Format | None,
     output: Path | None = None,
-    show: Callable[[pd.DataFrame], str] = terminal.plain,
+    show: Callable[[pd.DataFrame], str] | None = None,
 ) -> None:
     """`show` draws a part as a table."""
     if output:
         check_format(format, output)
         write_file(parts, output)
     elif chosen(format) is Format.table:
+        from wsearch.cli import terminal
+
         for part in parts:
             if len(part):
-                show_text(show(part))
+                show_text((show or terminal.plain)(part))
     else:
         write = write_json if format is Format.json else write_csv
         emit_bytes(lambda file: write(parts, file))

@@ -23,7 +23,7 @@ from wsearch.rows.interface import Piece, Result, Rows
 from wsearch.schema.ids import Ids, can_serve_as_ids
 from wsearch.schema.roles import IDENTIFIER
 from wsearch.schema.schema import Schema
-from wsearch.space.encoding import Encoded, encode_stored
+from wsearch.space.encoding import Encoded, encode_stored, side_by_side
 from wsearch.table.record import Record
 from wsearch.table.table import Table
 from wsearch.table.values import cell_text, is_nested
@@ -66,10 +66,14 @@ class LocalRows:
     @cached_property
     def encoded(self) -> Encoded:
         space = self.schema.space
-        if space.is_plain:  # If the records came as a float64 array, this shares its memory.
+        if space.is_plain:  # Fitting has checked every number.
             features = self.table.frame[space.names]
             if (features.dtypes == np.float64).all() and features[:2].to_numpy().flags.c_contiguous:
+                # The records came as a float64 array, and this shares its memory.
                 return Encoded(np.ascontiguousarray(features.to_numpy(np.float64)), None)
+            if all(isinstance(each, np.dtype) and each.kind in "iuf" for each in features.dtypes):
+                columns = [column.to_numpy() for _, column in features.items()]
+                return Encoded(side_by_side(columns, len(self)), None)
         return encode_stored(space, self.table)
 
     @cached_property

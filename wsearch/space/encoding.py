@@ -43,7 +43,7 @@ def encode(
             columns += feature.encode(cells)
         else:
             columns += [np.broadcast_to(np.nan, len(cells))] * len(feature.inverse_scales)
-    values = _side_by_side(columns, len(cells))
+    values = side_by_side(columns, len(cells))
     if not np.isnan(values.sum()):
         return values, None
     blank = np.isnan(values[:, space.first_axes])
@@ -66,7 +66,7 @@ def encode_stored(space: "Space", cells: Cells) -> Encoded:
         else:
             columns += (own := feature.encode(cells))
             blank[:, place] = np.isnan(own[0])
-    narrow = _side_by_side(columns, len(cells))
+    narrow = side_by_side(columns, len(cells))
     is_blank = blank[:, np.delete(space.owners, vectors.axes)]
     np.copyto(narrow, np.delete(space.blank, vectors.axes), where=is_blank)
     return Encoded(narrow, blank if blank.any() else None, vectors)
@@ -95,7 +95,7 @@ def _as_float32(numbers: NDArray[Any]) -> Floats32 | None:
     return rounded if rounded is numbers or np.array_equal(rounded, numbers) else None
 
 
-def _side_by_side(columns: list[Floats], n_rows: int) -> Floats:
+def side_by_side(columns: list[NDArray[Any]], n_rows: int) -> Floats:
     values = np.empty((n_rows, len(columns)))
     step = max(_BLOCK_CELLS // max(len(columns), 1), _FEWEST_BLOCK_ROWS)
 
