@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import wsearch
 from tests import reference
 from tests.conftest import EXACT_ENGINES, MIXED_KINDS, mixed_table
+from wsearch.engines import tree, twins
 
 SHAPES = {
     "normal": lambda rng, size: rng.normal(size=size),
@@ -179,3 +180,28 @@ def test_large_groups_of_twins_beside_small_and_tied_ones(engine, k, rng):
     expected = np.argsort(abs(rows.T - queries), axis=1, kind="stable")[:, :k]
     np.testing.assert_array_equal(found.positions, expected)
     reference.assert_nearest(found, reference.distances(rows, queries), k)
+
+
+@pytest.mark.parametrize("has_loops", [True, False])
+@pytest.mark.parametrize("k", [1, 2, 10, 30, 700])
+def test_tied_groups_of_twins_interleave_in_table_order(rng, monkeypatch, k, has_loops):
+    rows, queries = rng.geometric(0.5, (2000, 3)), rng.integers(12, size=(70, 3)) / 2
+    index = wsearch.build(rows, scales={0: 1, 1: 1, 2: 1})
+    if not has_loops:
+        monkeypatch.setattr(twins, "linked", {})
+    expected = np.argsort(np.square(queries[:, None] - rows).sum(axis=2), kind="stable")[:, :k]
+    np.testing.assert_array_equal(index.search(queries, k, engine="tree").positions, expected)
+
+
+@pytest.mark.parametrize("k", [1, 2, 15, 16, 17, 65])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_queries_that_take_over_a_slot_in_the_tree_inherit_nothing(rng, shape, k):
+    rows, queries = np.split(SHAPES[shape](rng, (1300, 4)), [1150])
+    check(rows, queries, k, "tree", 10 ** rng.uniform(-2, 2, (150 if k % 2 else 1, 4)))
+
+
+def test_queries_are_reordered_for_a_large_tree_and_answered_in_their_own_order(rng, monkeypatch):
+    monkeypatch.setattr(tree, "_CACHED_BYTES", 0)
+    rows, queries = np.split(rng.normal(size=(3100, 3)), [3000])
+    check(rows, queries, 5, "tree")
+    check(rows, queries, 5, "tree", rng.uniform(0.1, 10, (100, 3)))

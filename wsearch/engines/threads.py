@@ -42,6 +42,11 @@ def run_in_chunks(
         raise errors[0]
 
 
+def is_one_chunk(most_seconds: float, threads: int) -> bool:
+    """Whether a job that takes no longer than this is sure to gain nothing from chunks."""
+    return most_seconds < (_LONGEST_CHUNK_SECONDS if threads == 1 else 3 * _WORTH_THREADS_SECONDS)
+
+
 def _chunks(n_items: int, seconds_each: float, threads: int, multiple_of: int) -> Iterator[slice]:
     """Shorter toward the end, so that no thread idles for long while another finishes."""
     start = 0

@@ -21,7 +21,7 @@ from wsearch.engines.layout import (
 from wsearch.engines.native.loader import loop
 from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 from wsearch.engines.points import Batch, Neighbours, Points
-from wsearch.engines.threads import run_in_chunks
+from wsearch.engines.threads import is_one_chunk, run_in_chunks
 from wsearch.engines.timing import tree_query_seconds
 
 _PROBES = 16
@@ -43,12 +43,14 @@ class Tree:
         if n_queries <= _PROBES:
             self._call("search", batch, bounds, _FIRST[n_queries], k, found)
             return found
-        each = self._seconds(self._probe(batch, bounds, k, found), k)
         order = self._visiting_order(batch, bounds, k, threads)
+        if is_one_chunk(n_queries * self._seconds(len(self.leaves.positions), k), threads):
+            self._call("search", batch, bounds, order, k, found)
+            return found
         run_in_chunks(
             lambda chunk: self._call("search", batch, bounds, order[chunk], k, found),
             n_queries,
-            seconds_each=each,
+            seconds_each=self.seconds_each(batch, k),
             threads=threads,
         )
         return found
@@ -61,10 +63,6 @@ class Tree:
 
     def seconds_each(self, batch: Batch, k: int) -> float:
         return self._seconds(self.probe(batch, k), k)
-
-    def _probe(self, batch: Batch, bounds: Bounds | None, k: int, found: Neighbours) -> float:
-        sample = np.arange(0, batch.size, max(batch.size // _PROBES, 128))
-        return self._call("search", batch, bounds, sample, k, found) / len(sample)
 
     def _seconds(self, n_visited: float, k: int) -> float:
         return tree_query_seconds(n_visited, self.leaves.coordinates.shape, k)

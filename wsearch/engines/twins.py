@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wsearch.common.arrays import Floats, Hashes, Ints
+from wsearch.common.arrays import Bools, Floats, Hashes, Ints
+from wsearch.engines.native import linked
 from wsearch.engines.points import Batch, Neighbours, Points
 
 Search = Callable[[Batch, int], Neighbours]
@@ -83,40 +84,38 @@ class Twins(NamedTuple):
         return positions
 
     def search(self, nearest_groups: Search, batch: Batch, k: int) -> Neighbours:
-        """The k nearest rows."""
-        found = self._search(nearest_groups, batch, k)
-        if not batch.is_plain:
-            found.positions[np.isinf(found.distances)] = -1
+        """The k nearest rows. When groups are large, a few usually hold them all."""
+        enough = min(k, len(self.sizes))
+        likely = min(math.ceil(k * len(self.sizes) / len(self.members)) + 1, enough)
+        if "twin_rows" not in linked:
+            likely = enough
+        found, is_open = self._rows_of(nearest_groups(batch, likely), k)
+        if likely < enough and len(rest := np.flatnonzero(is_open)):
+            found.put(rest, self._rows_of(nearest_groups(batch.take(rest), enough), k)[0])
         return found
 
-    def _search(self, nearest_groups: Search, batch: Batch, k: int) -> Neighbours:
-        """When groups are large, the nearest one usually holds all k."""
-        if k * len(self.sizes) > len(self.members):
-            return self._search_widely(nearest_groups, batch, k)
-        distances, groups = nearest = nearest_groups(batch, min(k, 2, len(self.sizes)))
-        positions = self.members.take(self.starts[groups[:, :1]] + np.arange(k), mode="clip")
-        found = Neighbours(np.repeat(distances[:, :1], k, axis=1), positions).with_recall(
-            nearest.recall
-        )
-        is_tied = (distances[:, 1:] == distances[:, :1]).any(axis=1)
-        if len(rest := np.flatnonzero(is_tied | (self.sizes[groups[:, 0]] < k))):
-            found.put(rest, self._search_widely(nearest_groups, batch.take(rest), k))
-        return found
+    def _rows_of(self, nearest: Neighbours, k: int) -> tuple[Neighbours, Bools]:
+        """The first k rows of these groups, and the queries for which more groups might matter."""
+        n_queries, n_groups = nearest.positions.shape
+        found = Neighbours.allocate(n_queries, k).with_recall(nearest.recall)
+        is_open = np.ones(n_queries, bool)
+        if "twin_rows" in linked:
+            from wsearch.engines.native.loader import loop
 
-    def _search_widely(self, nearest_groups: Search, batch: Batch, k: int) -> Neighbours:
-        """The k nearest rows, from the k nearest groups."""
-        nearest = nearest_groups(batch, min(k, len(self.sizes)))
-        found = Neighbours.allocate(batch.size, k).with_recall(nearest.recall)
+            loop("twin_rows", "expand")(
+                self, nearest, found, is_open, *np.empty((2, n_groups), np.int64)
+            )
+            return found, is_open
         step = 20_000 // k + 1  # Keeps the temporaries in the cache.
-        for start in range(0, batch.size, step):
+        for start in range(0, n_queries, step):
             some = slice(start, start + step)
             found.put(some, self._expand(nearest.distances[some], nearest.positions[some], k))
-        return found
+        found.positions[np.isinf(found.distances)] = -1
+        return found, is_open
 
     def _expand(self, distances: Floats, groups: Ints, k: int) -> Neighbours:
-        counts = np.where(
-            groups < 0, k, np.minimum(self.sizes[groups], k)
-        )  # -1 fills what is left.
+        """In NumPy, for a process that has loaded no loops. A group of -1 fills what is left."""
+        counts = np.where(groups < 0, k, np.minimum(self.sizes[groups], k))
         last = (counts.cumsum(axis=1) < k).sum(axis=1, keepdims=True)
         needed = distances <= np.take_along_axis(distances, last, axis=1)
         query, _ = np.nonzero(needed)

@@ -20,7 +20,10 @@ _BUCKETED_RANGE = 10 << 52  # As bit patterns: distances down to 2^-10 of the la
 @inline
 def sort(lists: Shortlists, slot: int) -> None:
     size = lists.states[slot].size
-    if size <= _RUN:
+    if size == 1:
+        lists.ranked_distances[_SORTED, 0] = lists.distances[slot, 0]
+        lists.ranked_positions[_SORTED, 0] = lists.positions[slot, 0]
+    elif size <= _RUN:
         _sort_run(lists.distances, lists.positions, signed(slot), signed(0), size, lists)
     else:
         _sort_in_buckets(lists, slot)

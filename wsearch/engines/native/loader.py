@@ -14,17 +14,17 @@ import llvmlite.binding as llvm
 from wsearch.common.errors import CompileError
 from wsearch.common.locks import ForkSafeLock
 from wsearch.common.notices import notice_logger
-from wsearch.engines.native import cache, target
+from wsearch.engines.native import cache, linked, target
 
 logger = notice_logger(__name__)
 
 WITH_RULES = "+rules"  # A module is compiled twice, so that a plain search pays nothing for rules.
 # What each engine needs. A name is a module of `engines.compiled`.
 MODULES = {
-    "tree": ("tree_build", "tree_search"),
-    "scan": ("scan_search",),
-    f"tree{WITH_RULES}": ("tree_build", f"tree_search{WITH_RULES}"),
-    f"scan{WITH_RULES}": (f"scan_search{WITH_RULES}",),
+    "tree": ("tree_build", "tree_search", "twin_rows"),
+    "scan": ("scan_search", "twin_rows"),
+    f"tree{WITH_RULES}": ("tree_build", f"tree_search{WITH_RULES}", "twin_rows"),
+    f"scan{WITH_RULES}": (f"scan_search{WITH_RULES}", "twin_rows"),
     "gaussian": ("gaussian_sums",),
 }
 _PYTHON_CALLS = (
@@ -34,7 +34,6 @@ _PYTHON_CALLS = (
 WRONG_ARGUMENTS = -1
 
 _LOOP = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.py_object)  # A loop releases the GIL itself.
-_linked: dict[str, Any] = {}  # By module: the engine that owns its code
 _failures: list[str] = []
 _lock = ForkSafeLock()
 
@@ -42,7 +41,7 @@ _lock = ForkSafeLock()
 @functools.cache
 def loop(module: str, function: str) -> Callable[..., int]:
     """A compiled function of a module that `load` has loaded."""
-    call = _LOOP(_linked[module].get_function_address(f"wsearch_{function}"))
+    call = _LOOP(linked[module].get_function_address(f"wsearch_{function}"))
 
     def checked(*arguments: Any) -> int:
         result: int = call(arguments)
@@ -56,18 +55,18 @@ def loop(module: str, function: str) -> Callable[..., int]:
 def load(*modules: str, may_compile: bool) -> bool:
     """Whether the modules are now loaded. If they cannot be, that is said once."""
     with _lock:
-        absent = [name for name in modules if name not in _linked]
+        absent = [name for name in modules if name not in linked]
         codes = {name: code for name in absent if (code := cache.read(name))}
         uncompiled = [name for name in absent if name not in codes]
         if absent and (_failures or (uncompiled and not may_compile)):
             return False
         try:
             codes |= _compile_and_keep(uncompiled) if uncompiled else {}
-            _linked.update({name: _link(code) for name, code in codes.items()})
+            linked.update({name: _link(code) for name, code in codes.items()})
         except (CompileError, OSError, RuntimeError) as error:
             _failures.append(str(error))
             logger.warning("FAISS answers, which is as exact but slower. %s", error)
-        return all(name in _linked for name in modules)
+        return all(name in linked for name in modules)
 
 
 def compile_all() -> None:
