@@ -111,3 +111,9 @@ def test_merged_cells_of_an_open_document_fill_their_rows(tmp_path):
             "content.xml", f"<office:document-content {spaces}>{body}</office:document-content>"
         )
     assert wsearch.build(tmp_path / "t.ods").records["city"].tolist() == ["Oslo", "Oslo", "Rome"]
+
+
+def test_a_kind_that_features_leave_out_is_named(people, caplog):
+    kinds = {"size": "mahalanobis:height,weight", "sex": "category"}
+    wsearch.build(people, features="age", kinds=kinds)
+    assert "despite a kind: 'size'. Add" in caplog.text

@@ -10,12 +10,13 @@ import pandas as pd
 from wsearch.common import limits
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names, as_list, listing, option, quoted
+from wsearch.common.notices import notice_logger
 from wsearch.schema.defaults import COUNTER, SAMPLED_ROWS, default_kind, why_unusable
 from wsearch.schema.definition import Definition
 from wsearch.schema.ids import IdSource
 from wsearch.schema.options import Roles
 from wsearch.space.catalogue import parse_kind
-from wsearch.space.kinds import Category, Kind, Number
+from wsearch.space.kinds import Category, Date, Kind, Number
 from wsearch.space.weights import amount
 from wsearch.table import date_order, inference
 from wsearch.table.declared_blanks import split_marker, without_missing
@@ -25,6 +26,8 @@ from wsearch.table.table import Table
 from wsearch.table.written_format import Spelling
 
 __all__ = ["IDENTIFIER", "SAMPLED_ROWS", "assign_roles"]
+
+logger = notice_logger(__name__)
 
 IDENTIFIER = re.compile(
     r"(?i:(.*[\s_.-])?(id|uuid|guid)[\s_.-]*(#|no\.?|num(ber)?)?|id_.+|row_?names?)|.*[a-z](Id|ID)"
@@ -64,6 +67,7 @@ def assign_roles(
         unasked = {name: cells for name, cells in columns.items() if name not in asked_for}
         left_out = _left_out(table, unasked, identifiers, (ids.column, target), step)
         chosen = _usable(table, kinds, {*left_out, ids.column, target})
+    _report_idle_kinds(kinds, {*chosen, target})
     used = {name: cells for name, cells in columns.items() if name not in left_out}
     typed, spellings = _stored(table, used, identifiers)
 
@@ -90,6 +94,19 @@ def _declared_kinds(table: Table, roles: Roles) -> dict[str, Kind]:
     given = (roles.get("kinds") or {}).items()
     declared = (parse_kind(str(name), text, table.names) for name, text in given)
     return {kind.name: kind for kind in declared}
+
+
+def _report_idle_kinds(kinds: Mapping[str, Kind], used: Collection[str | None]) -> None:
+    """The three plain kinds also say how to store a column. The rest say only how to compare it."""
+    plain = (Number, Date, Category)
+    if idle := [
+        name for name, kind in kinds.items() if name not in used and type(kind) not in plain
+    ]:
+        logger.warning(
+            "Not compared, despite a kind: %s. Add what should count to %s.",
+            listing(idle),
+            option("features"),
+        )
 
 
 def _read_candidates(
