@@ -18,17 +18,27 @@ PANELS = [
     ("plm", "Produc", "unemp", "state", ""),
     ("AER", "Guns", "violent", "state", "robbery murder"),
 ]
+HELD_BACK = [  # No constant was chosen on these.
+    ("plm", "Gasoline", "lgaspcar", "country", ""),
+    ("plm", "Parity", "ls", "country", ""),
+    ("plm", "LaborSupply", "lnwg", "id", ""),
+    ("plm", "Snmesp", "w", "firm", ""),
+]
 _CLEAN = ("ames", "concrete", "diamonds", "Sacramento", "Computers", "Wage")
 
 
-def covered(pairs, target, *, tuned=False, **options):
-    """The share of test rows inside their intervals, and the intervals' mean width."""
-    held, widths = [], []
+def covered(pairs, target, *, tuned=False, factor=1, **options):
+    """The share of test rows inside their intervals, and the intervals' mean width.
+
+    Each of the index's weights is changed at random, by up to `factor` times.
+    """
+    held, widths, rng = [], [], np.random.default_rng(0)
     for train, test in pairs:
         index = wsearch.build(train.reset_index(drop=True), target=target, **options)
         if tuned:
             index.tune()
-        found = index.predict(test, interval=0.9)
+        weights = [each * factor ** rng.uniform(-1, 1) for each in index.weights.values()]
+        found = index.predict(test, interval=0.9, weights=weights)
         held += list(test[target].between(found["_lower"], found["_upper"]))
         widths += list(found["_upper"] - found["_lower"])
     return np.mean(held), np.mean(widths)
@@ -44,10 +54,15 @@ def case_named(name):
 
 
 def clean():
-    heading("90% intervals on clean tables, untuned", "Table", "Coverage", "Mean width")
+    heading(
+        "90% intervals on clean tables",
+        *("Table", "Untuned", "Mean width", "Tuned", "Other weights, untuned", "Tuned"),
+    )
     for name in _CLEAN:
-        share, width = covered(*case_named(name))
-        row(name, f"{share:.1%}", f"{width:.4g}")
+        pairs, target = case_named(name)
+        share, width = covered(pairs, target)
+        tuned, others = covered(pairs, target, tuned=True)[0], both_ways(pairs, target, factor=3)
+        row(name, f"{share:.1%}", f"{width:.4g}", f"{tuned:.1%}", *others)
 
 
 def spoiled():
@@ -70,7 +85,7 @@ def spoiled():
         row(f"{name}, 10% blanks in the queries only", *both_ways(holed, target))
 
 
-def panels(cases=PANELS):
+def panels(cases=(*PANELS, *HELD_BACK)):
     heading(
         "90% intervals for new entities, five folds",
         *("Panel", "No options", "Tuned", "`groups`", "`groups`, tuned"),

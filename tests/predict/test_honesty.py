@@ -57,6 +57,19 @@ def test_intervals_hold_for_new_people(groups, least, tuned):
     assert least <= coverage(built(panel(300, 0), tuned, groups=groups), panel(400, 1)) <= 0.96
 
 
+def test_tuned_intervals_hold_for_new_firms_that_resemble_stored_ones():
+    def firms(n_firms, seed):
+        rng, firm = np.random.default_rng(seed), np.arange(7 * n_firms) // 7
+        values = rng.normal(size=(n_firms, 3))[firm] + rng.normal(0, 0.1, (len(firm), 3))
+        rows = pd.DataFrame(values, columns=list("abc")).assign(year=np.arange(len(firm)) % 7)
+        own = rng.normal(size=n_firms)[firm] + rng.normal(0, 0.3, len(firm))
+        return rows.assign(y=4 * rows["a"] + rows["year"] + own)
+
+    index = built(firms(120, 0), tuned=True)
+    assert index.settings.adjusted
+    assert 0.84 <= coverage(index, firms(300, 1)) <= 0.96
+
+
 @pytest.mark.parametrize("tuned", [False, True])
 def test_blanks_that_matter(rng, tuned):
     rows, lacks = clean(7000), rng.random(7000) < 0.25

@@ -12,6 +12,7 @@ _MOST_BANDS = 5
 _MISSES_A_BAND = 15  # A band must expect this many errors outside the interval to set its own.
 _MOST_RINGS, _MISSES_A_RING = 8, 30  # `scripts/benchmark coverage` measures all of these.
 _CLUMPED = 1.4  # Rows lie in clumps if errors grow so much without the nearest.
+_CLUMPED_MISSES = 0.85  # Remote trials keep some of their own clump, so fewer of them may miss.
 _NEAR = 0.1  # The share of stored rows whose neighbours are too near to need any widening
 _PULL = 4000.0  # Over the number of rows: with few, the scale is simply the local spread.
 _BLANK_PULL = 2.0
@@ -62,7 +63,8 @@ class Intervals:
 
     def __init__(self, trials: Trials, remote: Trials | None = None) -> None:
         fit, errors = trials.fit, trials.errors
-        if remote and _typical(remote.errors) > _CLUMPED * _typical(errors):
+        self.is_clumped = bool(remote and _typical(remote.errors) > _CLUMPED * _typical(errors))
+        if remote and self.is_clumped:
             # Rows around a hole are a more mixed lot than the one clump that a new query finds.
             spreads = np.minimum(remote.fit.spread, remote.near_spreads)
             remote = remote._replace(fit=remote.fit._replace(spread=spreads))
@@ -87,7 +89,7 @@ class Intervals:
 
     def half_widths(self, fit: Fit, blank: Bools, level: float) -> Floats:
         """Infinite if there are too few rows to vouch for this level."""
-        return self._usual(fit, blank, level) * self.widenings(fit.nearest, level)
+        return self._usual(fit, blank, level) * self._widenings(fit.nearest, level)
 
     def strain(self, trials: Trials, level: float) -> float:
         """The typical error of these trials, as a share of their intervals' half-widths."""
@@ -101,20 +103,31 @@ class Intervals:
         own = np.interp(fit.predicted[:, 0], _middles(self._predicted, n_bands), quantiles)
         return np.maximum(self._scales(fit, blank) * own, 1e-9)
 
-    def widenings(self, nearest: Floats, level: float) -> Floats:
+    def _widenings(self, nearest: Floats, level: float) -> Floats:
         """How much wider intervals must be to cover the remote trials at these distances."""
         if (remote := self._remote) is None:
             return np.ones(len(nearest))
-        order = np.argsort(remote.fit.nearest.round(9), kind="stable")
-        ratios = (remote.errors / self._usual(remote.fit, remote.blank, level))[order]
-        n_rings = int(np.clip(len(order) * (1 - level) / _MISSES_A_RING, 1, _MOST_RINGS))
-        needed = [np.quantile(ring, level) for ring in np.array_split(ratios, n_rings)]
+        covered = 1 - (1 - level) * (_CLUMPED_MISSES if self.is_clumped else 1)
+        distances, needed = self._rings(remote, level, covered)
         # A ring counts from its inner edge, as a new entity can be nearer than most remote trials.
-        edges = [ring[len(ring) // 50] for ring in np.array_split(order, n_rings)]
-        rings = remote.fit.nearest[edges].round(9) + 1e-6 * np.arange(n_rings)
+        edges = [ring[len(ring) // 50] for ring in np.array_split(distances, len(needed))]
+        rings = edges + 1e-6 * np.arange(len(needed))
         # Nearer than any remote trial, leave-one-out is the only guide.
         start = min(float(np.quantile(self._trials.fit.nearest, _NEAR)), rings[0] - 1e-6)
-        return np.asarray(np.interp(nearest, [start, *rings], np.maximum([1.0, *needed], 1.0)))
+        widenings: Floats = np.interp(nearest, [start, *rings], [1.0, *needed])
+        if self.is_clumped:  # There an exact match is often a stranger, and a near one is not.
+            distances, needed = self._rings(self._trials, level, level)
+            widenings *= np.interp(nearest, _middles(distances, len(needed)), needed)
+        return widenings
+
+    def _rings(self, trials: Trials, level: float, covered: float) -> tuple[Floats, Floats]:
+        """The trials' nearest distances in order, and the widening that each ring of them needs."""
+        distances = trials.fit.nearest.round(9)
+        order = np.argsort(distances, kind="stable")
+        ratios = (trials.errors / self._usual(trials.fit, trials.blank, level))[order]
+        n_rings = int(np.clip(len(order) * (1 - level) / _MISSES_A_RING, 1, _MOST_RINGS))
+        needed = [np.quantile(ring, covered) for ring in np.array_split(ratios, n_rings)]
+        return distances[order], np.maximum(needed, 1.0)
 
     def _signs(self, fit: Fit) -> Floats:
         signs: Floats = np.log(np.column_stack(fit[1:]) + self._floors)

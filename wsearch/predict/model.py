@@ -136,10 +136,6 @@ class Model:
         """(2, n_queries): the ends of the intervals. `blank` is for each feature."""
         return bounds_around(answer.fit, self.intervals, blank, level, self._asked.optimism)
 
-    def widenings(self, nearest: Floats, level: float) -> Floats:
-        """How much wider an interval must be where the nearest row is so far off."""
-        return self.intervals.widenings(nearest, level) if self.intervals else np.ones(len(nearest))
-
     def predict(
         self, batch: Batch, options: EngineOptions, *, for_intervals: bool = False
     ) -> Answer:
@@ -273,7 +269,7 @@ class Model:
 
 
 def bounds_around(
-    fit: Fit, intervals: Intervals | None, blank: Bools, level: float, widening: Floats | float
+    fit: Fit, intervals: Intervals | None, blank: Bools, level: float, widening: float
 ) -> Floats:
     half_widths = intervals.half_widths(fit, blank, level) * widening if intervals else np.inf
     return np.array([fit.predicted[:, 0] - half_widths, fit.predicted[:, 0] + half_widths])

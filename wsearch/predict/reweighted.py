@@ -73,6 +73,3 @@ class Reweighted(Model):
 
     def _unstretched(self, fit: Fit) -> Fit:
         return fit._replace(radius=fit.radius / self._stretch, nearest=fit.nearest / self._stretch)
-
-    def widenings(self, nearest: Floats, level: float) -> Floats:
-        return self._centre.widenings(nearest / self._stretch, level)

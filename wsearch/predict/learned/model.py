@@ -23,7 +23,7 @@ from wsearch.predict.settings import Settings
 from wsearch.predict.voters import Around, Voters
 
 _VOTE = Settings(k=NEIGHBOURS, bandwidth=math.sqrt(0.5))  # exp(-D^2)
-_FAMILIAR = 0.95  # A query is familiar if its nearest row is as near as this share of rows' is.
+_FAMILIAR = 0.99  # A query is familiar if its nearest row is as near as this share of rows' is.
 
 
 class AdjustedModel:
@@ -107,11 +107,14 @@ class AdjustedModel:
     ) -> Floats:
         """The surface has seen the rows that calibrate it, and its optimism is known only for
         queries like them. So an unfamiliar query gets at least the plain model's interval.
+        Where rows lie in clumps, the surface has learned those, and any query may be a stranger.
         """
-        nearest = self.plain.nearest(batch, options)
-        widenings = self._adjuster.learned.optimism * self.plain.widenings(nearest, level)
-        ends = bounds_around(answer.fit, self._intervals, blank, level, widenings)
-        if len(some := np.flatnonzero(nearest > 1.000001 * self._unruled.usual_gap(_FAMILIAR))):
+        intervals, is_unfamiliar = self._intervals, np.ones(batch.size, bool)
+        ends = bounds_around(answer.fit, intervals, blank, level, self._adjuster.learned.optimism)
+        if not (intervals and intervals.is_clumped):
+            nearest = self.plain.nearest(batch, options)
+            is_unfamiliar = nearest > 1.000001 * self._unruled.usual_gap(_FAMILIAR)
+        if len(some := np.flatnonzero(is_unfamiliar)):
             batch = batch.take(some)
             plain = self.plain.predict(batch, options, for_intervals=True)
             low, high = self.plain.bounds(batch, plain, blank[some], level, options)
