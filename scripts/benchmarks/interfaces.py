@@ -160,11 +160,11 @@ def measure_jobs(scratch, names=JOBS):
     }
     for job in names:
         cells = []
-        for index in indexes.values():
-            index.save(scratch / "job", overwrite=True)
+        for n_rows, index in indexes.items():
+            index.save(folder := scratch / f"job{n_rows}", overwrite=True)
             output = [] if job == "tune" else ["--output", scratch / "result.parquet"]
-            command, memory = (WSEARCH, job, scratch / "job", *arguments(JOBS[job]), *output), []
-            warm = timed(lambda job=job: call(wsearch.load(scratch / "job"), job, JOBS[job]))
+            command, memory = (WSEARCH, job, folder, *arguments(JOBS[job]), *output), []
+            warm = timed(lambda job=job, folder=folder: call(wsearch.load(folder), job, JOBS[job]))
             whole = timed(lambda c=command, m=memory: m.append(peak_megabytes(*c)))
             cells.append(f"{duration(warm)}, {duration(whole)}, {memory[0]:.0f} MB")
         row(f"`{job}`", *cells)

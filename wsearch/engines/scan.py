@@ -46,6 +46,7 @@ class Scan:
 
     def search(self, batch: Batch, k: int, threads: int) -> Neighbours:
         found, bounds = Neighbours.allocate(batch.size, k), Bounds.of(self.points, batch)
+        start = loop(f"scan_start{variant(bounds)}", "start_tile")
         scan, n_axes = loop(f"scan_search{variant(bounds)}", "scan"), self.points.n_axes
         screen, leaves, _ = self._layout_for(batch, bounds, threads)
         each = scan_query_seconds(self.points, batch, k)
@@ -58,9 +59,11 @@ class Scan:
             lists = shortlists(n_slots + WIDTH // n_axes + 1, n_axes, k)
             # The rows that a query picks are offered to its shortlist as a leaf of their own.
             picking = leaves._replace(positions=np.zeros((1, LEAF_ROWS), np.int32))
-            own = lists, self._tile(screen, n_slots), found, bounds and bounds.for_thread(lists)
+            tile, own_bounds = self._tile(screen, n_slots), bounds and bounds.for_thread(lists)
             for begin in range(chunk.start, chunk.stop, n_slots):
-                scan(picking, screen, batch, begin, min(begin + n_slots, chunk.stop), *own)
+                end = min(begin + n_slots, chunk.stop)
+                start(leaves, screen, batch, begin, end, lists, tile, own_bounds)
+                scan(picking, screen, batch, end - begin, lists, tile, found, own_bounds)
 
         run_in_chunks(work, batch.size, seconds_each=each, threads=threads, multiple_of=n_slots)
         return found
@@ -87,7 +90,7 @@ class Scan:
         if not (weights.any() and is_repaid):
             return self._unscreened
         layout = self._lay_out(weights)
-        screen, round_rows = layout.screen, loop(f"scan_search{variant(bounds)}", "round_rows")
+        screen, round_rows = layout.screen, loop(f"scan_start{variant(bounds)}", "round_rows")
         run_in_chunks(
             lambda some: round_rows(screen, Tile.allocate(screen, 1), some.start, some.stop),
             len(screen.pairs),

@@ -1,5 +1,7 @@
 """The float64 distances of the rows on a shortlist, which decide the answer."""
 
+from typing import Any
+
 import numpy as np
 
 from wsearch.engines.axis_costs import axis_cost, nearest_in_range
@@ -35,16 +37,15 @@ def fetch_ahead(lists: Shortlists, slot: int, leaves: Leaves, found: Neighbours)
 
 
 @inline
-def _stored(leaves: Leaves, rows: Vector, axis: int) -> Vector:
-    """One axis of these rows, as `Points.rows` gives it."""
-    vectors = leaves.vectors
-    place, width = axis - vectors.first_axis, len(vectors.blank)
-    if not 0 <= place < width:
-        return gather(leaves.values, rows, axis - width * (place > 0))
-    held = gather(vectors.rows, rows)
-    numbers = as_doubles(gather(vectors.numbers, greater(held, 0), place))
-    return where(
-        held >= 0, numbers / gather(vectors.divisors, greater(held, 0)), vectors.blank[place]
+def _cost(
+    values: Vector, axis: int, leaves: Leaves, batch: Queries, query: Any, bounds: Bounds | None
+) -> Vector:
+    asked = full_few(batch.queries[query, np.uint64(axis)])
+    if bounds is not None:
+        asked = nearest_in_range(values, asked, bounds.highs[query, np.uint64(axis)])
+    own, at = min(query, np.uint64(len(batch.weights) - 1)), np.uint64(axis)
+    return axis_cost(
+        values, asked, batch.weights[own, at], leaves.inverse_scales[at], leaves.caps[at]
     )
 
 
@@ -55,20 +56,24 @@ def measure(
     """The float64 distances of the listed rows, a few at a time."""
     state = lists.states[slot]
     query = np.uint64(state.query)
-    own = np.uint64(min(state.query, len(batch.weights) - 1))
+    vectors = leaves.vectors
+    first, width = vectors.first_axis, len(vectors.blank)
     for at in range(0, state.size, FEW):
         listed = load_few(LANE_NUMBERS, (0,)) < state.size - at
         rows = where(listed, load_few(lists.positions, (slot, at)), lists.positions[slot, 0])
         sq_distances = full_few(0.0)
-        for axis in range(batch.queries.shape[1]):
-            values, asked = _stored(leaves, rows, axis), full_few(batch.queries[query, axis])
-            if bounds is not None:
-                asked = nearest_in_range(values, asked, bounds.highs[query, axis])
-            sq_distances = sq_distances + axis_cost(
-                values,
-                asked,
-                batch.weights[own, axis],
-                leaves.inverse_scales[axis],
-                leaves.caps[axis],
-            )
+        if width:  # The axes in their order, as `Points.rows` gives them
+            for axis in range(first):
+                values = gather(leaves.values, rows, axis)
+                sq_distances = sq_distances + _cost(values, axis, leaves, batch, query, bounds)
+            held = gather(vectors.rows, rows)
+            divisors = gather(vectors.divisors, greater(held, 0))
+            for place in range(width):
+                values = as_doubles(gather(vectors.numbers, greater(held, 0), place)) / divisors
+                values = where(held >= 0, values, vectors.blank[place])
+                cost = _cost(values, first + place, leaves, batch, query, bounds)
+                sq_distances = sq_distances + cost
+        for axis in range(first + width, batch.queries.shape[1]):
+            values = gather(leaves.values, rows, axis - width)
+            sq_distances = sq_distances + _cost(values, axis, leaves, batch, query, bounds)
         store(lists.distances, (slot, at), np.sqrt(sq_distances))

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
 
 from wsearch.engines.axis_costs import code_cost, nearest_in_range, number_cost
 from wsearch.engines.compiled import lanes
@@ -49,16 +48,9 @@ def _dot_pairs(context: Any, builder: Any, signature: Any, arguments: Any) -> An
     )
 
 
-@lanes.operation(lambda anything: types.none)
-def _never_inline(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    """Gives the calling function the registers to itself."""
-    builder.function.attributes.add("noinline")
-
-
 @outline
 def sift(screen: Screen, tile: Tile, team: int, first: int, n_leaves: int) -> None:
     """For each query of a team, keep the leaves of a stretch that have a floor within its limit."""
-    _never_inline(team)
     for leaf in range(max(first, 0), first + n_leaves):
         _multiply(screen, tile, np.uint64(team), leaf)
         steps, terms = load_leaf(screen.terms, (leaf, 0, 0)), load_leaf(screen.terms, (leaf, 1, 0))

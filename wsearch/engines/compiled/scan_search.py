@@ -12,8 +12,7 @@ from wsearch.engines.axis_costs import code_cost, nearest_in_range, number_cost
 from wsearch.engines.compiled.exact import measure
 from wsearch.engines.compiled.floors import sift, with_direct_axes
 from wsearch.engines.compiled.jit import entry_point, inline, signed
-from wsearch.engines.compiled.rounding import round_leaf, round_query, screen_weight
-from wsearch.engines.compiled.shortlist import finish, offer, start
+from wsearch.engines.compiled.shortlist import finish, offer
 from wsearch.engines.compiled.simd import (
     LANE_NUMBERS,
     Vector,
@@ -40,44 +39,29 @@ _FAR = np.float32(np.inf)
 
 
 @entry_point
-def round_rows(screen: Screen, tile: Tile, first: int, end: int) -> int:
-    for leaf in range(first, end):
-        round_leaf(screen, tile, leaf)
-    return 0
-
-
-@entry_point
 def scan(
     leaves: Leaves,
     screen: Screen,
     batch: Queries,
-    begin: int,
-    end: int,
+    n_slots: int,
     lists: Shortlists,
     tile: Tile,
     found: Neighbours,
     bounds: Bounds | None,
 ) -> int:
-    """At most a tile of queries."""
+    """Answer the queries that `scan_start` has put in the slots."""
     n_leaves, first = len(screen.pairs), signed(0)
-    for slot in range(end - begin):
-        start(lists, slot, leaves, batch, begin + slot, bounds)
-        round_query(screen, tile, lists, slot)
-        is_new = slot == 0 or len(batch.weights) > 1
-        tile.states[slot].weight = (
-            screen_weight(screen, lists, slot) if is_new else tile.states[0].weight
-        )
     while first < n_leaves:
         n_here = min(tile.kept.shape[1], n_leaves - first)
-        for slot in range(end - begin):
+        for slot in range(n_slots):
             if slot % TEAM == 0:
-                _ready_team(screen, tile, lists, slot, end - begin, first, n_here)
+                _ready_team(screen, tile, lists, slot, n_slots, first, n_here)
                 sift(screen, tile, slot // TEAM, first, n_here if len(screen.axes) else 0)
             if tile.states[slot].n_kept:
                 least = _complete_floors(leaves, screen, tile, lists, slot, bounds)
                 _offer_lowest(leaves, screen, tile, least, batch, lists, slot, bounds)
         first += n_here
-    for slot in range(end - begin):
+    for slot in range(n_slots):
         measure(lists, slot, leaves, batch, bounds)
         finish(lists, slot, found, bounds)
     return 0

@@ -22,9 +22,9 @@ WITH_RULES = "+rules"  # A module is compiled twice, so that a plain search pays
 # What each engine needs. A name is a module of `engines.compiled`.
 MODULES = {
     "tree": ("tree_build", "tree_search", "twin_rows"),
-    "scan": ("scan_search", "twin_rows"),
+    "scan": ("scan_start", "scan_search", "twin_rows"),
     f"tree{WITH_RULES}": ("tree_build", f"tree_search{WITH_RULES}", "twin_rows"),
-    f"scan{WITH_RULES}": (f"scan_search{WITH_RULES}", "twin_rows"),
+    f"scan{WITH_RULES}": (f"scan_start{WITH_RULES}", f"scan_search{WITH_RULES}", "twin_rows"),
     "gaussian": ("gaussian_sums",),
 }
 _PYTHON_CALLS = (
