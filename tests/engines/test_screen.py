@@ -52,7 +52,10 @@ def test_a_screen_serves_later_batches_with_other_weights(rng):
 @pytest.mark.parametrize(
     "rules", [{}, {"where": "a<query.a"}, {"distinct": "shop"}, {"radius": 1.5}]
 )
-def test_embedding_beside_other_columns_under_own_weights(kind, rules, rng):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_embedding_beside_other_columns_under_own_weights(kind, rules, is_large, rng, monkeypatch):
+    if is_large:
+        monkeypatch.setattr("wsearch.engines.scan_layouts._MOST_COPIED_CELLS", 0)
     vectors = list(rng.standard_normal((840, 70), "f4"))
     vectors[3] = None
     table = pd.DataFrame({"a": rng.normal(size=840), "v": vectors, "b": rng.normal(size=840)})

@@ -31,14 +31,14 @@ class Screen(NamedTuple):
     axes: Ints
     roots: Floats32  # Square roots of the proportions of their weights, the largest being 1
     direct: Ints  # All the other axes
-    rows: Annotated[Floats32, 2]  # Every axis, for the rows that the screen lets through
+    rows: Annotated[Floats32, 2]  # Every axis of every row, or no rows if that would be too large
     pairs: Annotated[Any, 3, np.int16]  # (n_leaves, n_pairs, LEAF_ROWS), and n_pairs is even
     terms: Annotated[Floats32, 3]  # (n_leaves, 2, LEAF_ROWS): each row's step, and its own term
 
     @classmethod
-    def allocate(cls, rows: Floats32, weights: Floats) -> "Screen":
-        """Over the axes that have a weight here. `rows` fills whole leaves."""
-        axes, n_leaves = np.flatnonzero(weights), len(rows) // LEAF_ROWS
+    def allocate(cls, n_leaves: int, rows: Floats32, weights: Floats) -> "Screen":
+        """Over the axes that have a weight here."""
+        axes = np.flatnonzero(weights)
         return cls(
             axes,
             np.sqrt(weights[axes] / max(weights.max(), 1e-300)).astype(np.float32),

@@ -49,31 +49,37 @@ def _cost(
     )
 
 
+@inline
+def exact_sq_distances(
+    rows: Vector, leaves: Leaves, batch: Queries, query: Any, bounds: Bounds | None
+) -> Vector:
+    """To a few rows. The axes are summed in their order, as NumPy sums them."""
+    vectors, sq_distances = leaves.vectors, full_few(0.0)
+    first, width = vectors.first_axis, len(vectors.blank)
+    if width:
+        for axis in range(first):
+            values = gather(leaves.values, rows, axis)
+            sq_distances = sq_distances + _cost(values, axis, leaves, batch, query, bounds)
+        held = gather(vectors.rows, rows)
+        divisors = gather(vectors.divisors, greater(held, 0))
+        for place in range(width):
+            values = as_doubles(gather(vectors.numbers, greater(held, 0), place)) / divisors
+            values = where(held >= 0, values, vectors.blank[place])
+            sq_distances = sq_distances + _cost(values, first + place, leaves, batch, query, bounds)
+    for axis in range(first + width, batch.queries.shape[1]):
+        values = gather(leaves.values, rows, axis - width)
+        sq_distances = sq_distances + _cost(values, axis, leaves, batch, query, bounds)
+    return sq_distances
+
+
 @outline
 def measure(
     lists: Shortlists, slot: int, leaves: Leaves, batch: Queries, bounds: Bounds | None
 ) -> None:
     """The float64 distances of the listed rows, a few at a time."""
     state = lists.states[slot]
-    query = np.uint64(state.query)
-    vectors = leaves.vectors
-    first, width = vectors.first_axis, len(vectors.blank)
     for at in range(0, state.size, FEW):
         listed = load_few(LANE_NUMBERS, (0,)) < state.size - at
         rows = where(listed, load_few(lists.positions, (slot, at)), lists.positions[slot, 0])
-        sq_distances = full_few(0.0)
-        if width:  # The axes in their order, as `Points.rows` gives them
-            for axis in range(first):
-                values = gather(leaves.values, rows, axis)
-                sq_distances = sq_distances + _cost(values, axis, leaves, batch, query, bounds)
-            held = gather(vectors.rows, rows)
-            divisors = gather(vectors.divisors, greater(held, 0))
-            for place in range(width):
-                values = as_doubles(gather(vectors.numbers, greater(held, 0), place)) / divisors
-                values = where(held >= 0, values, vectors.blank[place])
-                cost = _cost(values, first + place, leaves, batch, query, bounds)
-                sq_distances = sq_distances + cost
-        for axis in range(first + width, batch.queries.shape[1]):
-            values = gather(leaves.values, rows, axis - width)
-            sq_distances = sq_distances + _cost(values, axis, leaves, batch, query, bounds)
+        sq_distances = exact_sq_distances(rows, leaves, batch, np.uint64(state.query), bounds)
         store(lists.distances, (slot, at), np.sqrt(sq_distances))

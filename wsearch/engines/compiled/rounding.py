@@ -15,7 +15,7 @@ from wsearch.common.arrays import Floats32
 from wsearch.engines.compiled.jit import inline, outline
 from wsearch.engines.compiled.simd import bit_patterns, full, greater, highest, load, store, total
 from wsearch.engines.layout import Shortlists
-from wsearch.engines.native.target import LEAF_ROWS, WIDTH
+from wsearch.engines.native.target import WIDTH
 from wsearch.engines.ranking import summing_error
 from wsearch.engines.screen import BLOCK_PAIRS, TEAM, Screen, Tile
 
@@ -60,13 +60,12 @@ def _pair(first: int, second: int) -> int:
 
 
 @inline
-def round_leaf(screen: Screen, tile: Tile, leaf: int) -> None:
-    for lane in range(LEAF_ROWS):
-        step, term = _round(screen, tile, screen.rows[leaf * LEAF_ROWS + lane])
-        screen.terms[leaf, 0, lane], screen.terms[leaf, 1, lane] = step, term
-        for pair in range(screen.pairs.shape[1]):
-            first, second = tile.wholes[2 * pair], tile.wholes[2 * pair + 1]
-            screen.pairs[leaf, pair, lane] = _pair(first + _LARGEST, second + _LARGEST)
+def round_row(screen: Screen, tile: Tile, row: Floats32, leaf: int, lane: int) -> None:
+    screen.terms[leaf, 0, lane], screen.terms[leaf, 1, lane] = _round(screen, tile, row)
+    pairs, wholes = screen.pairs[leaf], tile.wholes
+    for pair in range(len(pairs)):
+        first, second = wholes[np.uint64(2 * pair)], wholes[np.uint64(2 * pair + 1)]
+        pairs[pair, np.uint64(lane)] = _pair(first + _LARGEST, second + _LARGEST)
 
 
 @inline

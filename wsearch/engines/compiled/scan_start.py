@@ -1,21 +1,25 @@
 """What comes before a scan: rounding the rows, and giving each query of a tile its slot."""
 
+from typing import Annotated
+
+from wsearch.common.arrays import Floats32
 from wsearch.engines.compiled.jit import entry_point, inline
-from wsearch.engines.compiled.rounding import round_leaf, round_query, screen_weight
+from wsearch.engines.compiled.rounding import round_query, round_row, screen_weight
 from wsearch.engines.compiled.shortlist import take_query, take_weights
 from wsearch.engines.compiled.simd import (
     load,
     store,
 )
 from wsearch.engines.layout import Bounds, Leaves, Queries, Shortlists
-from wsearch.engines.native.target import WIDTH
+from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 from wsearch.engines.screen import Screen, Tile
 
 
 @entry_point
-def round_rows(screen: Screen, tile: Tile, first: int, end: int) -> int:
-    for leaf in range(first, end):
-        round_leaf(screen, tile, leaf)
+def round_rows(screen: Screen, tile: Tile, first: int, rows: Annotated[Floats32, 2]) -> int:
+    """`rows` fills whole leaves, from leaf `first` on."""
+    for at in range(len(rows)):
+        round_row(screen, tile, rows[at], first + at // LEAF_ROWS, at % LEAF_ROWS)
     return 0
 
 

@@ -178,6 +178,11 @@ def as_int32(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.trunc(arguments[0], context.get_value_type(signature.return_type))
 
 
+@operation(lambda doubles: Lanes(types.float32, doubles.count))
+def as_singles(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.fptrunc(arguments[0], context.get_value_type(signature.return_type))
+
+
 # Across lanes
 
 
