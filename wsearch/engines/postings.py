@@ -43,7 +43,8 @@ class Unpacked(NamedTuple):
 
 
 class Postings:
-    def __init__(self, packing: Packing, sets: Floats) -> None:
+    def __init__(self, packing: Packing, sets: Floats, first_code: int) -> None:
+        """Commoner tags than `first_code` get no list."""
         self._n_rows, self._is_filled = len(sets), sets[:, SIZE] >= 0
         keys, signatures = [], []
         for start in range(0, len(sets), _ROWS_AT_ONCE):
@@ -54,6 +55,7 @@ class Postings:
             signatures.append(some.signatures)
         self._keys, self._signatures = np.concatenate(keys), np.hstack(signatures)
         self._keys.sort()
+        self._keys = self._keys[self._offsets(np.array(first_code), 0) :]
         self._rows = self._keys % len(sets)
 
     def sharing(
@@ -61,8 +63,8 @@ class Postings:
     ) -> Iterator[tuple[Ints, Ints, Floats]]:
         """Pairs of a query and a row, likeliest first, and the fewest tags they can differ in.
 
-        Among them is every row that shares a tag with a query and has no more differences from
-        it than are `allowed()`, which may shrink as the pairs are looked at. Some come twice.
+        Among them is every row that shares a listed tag with a query and differs from it in no
+        more than `allowed()` tags, which may shrink as the pairs are looked at. Some come twice.
         """
         tags, starts = np.arange(len(asked.codes)), self._offsets(asked.codes, 0)
         level, quota = 0, _FIRST_ENTRIES // len(asked.n_unseen) + 6 * k

@@ -1,7 +1,7 @@
 """Exact search where some axes hold packed sets of tags, which no engine reads.
 
-The engines search `Cohorts`, as if no row shared a tag with the query. That overstates the
-distance of the rows that do, which `Postings` then finds.
+The engines search `Cohorts`, as if no row shared any but the commonest tags with the query. That
+overstates the distance of the rows that do, which `Postings` then finds.
 """
 
 from collections.abc import Callable
@@ -35,7 +35,8 @@ class SetSearch:
         self, points: Points, usual_weights: Floats, plain: Callable[[Points, Floats], PlainSearch]
     ) -> None:
         """`plain` makes the search of some points with no sets, for these usual weights."""
-        self._rows, self._sets, self._cohorts = SetPoints(points), points.axes.sets, Cohorts(points)
+        self._rows, self._sets = SetPoints(points), points.axes.sets
+        self._cohorts = Cohorts(self._rows)
         self._plain, self._usual_weights = plain, usual_weights[self._rows.plain_axes]
         self._searches: dict[int, PlainSearch] = {}
 
@@ -64,7 +65,8 @@ class SetSearch:
 
     @cached_property
     def _postings(self) -> list[Postings]:
-        return [Postings(own.packing, self._rows.packed(own)) for own in self._sets]
+        pairs = zip(self._sets, self._cohorts.n_common, strict=True)
+        return [Postings(own.packing, self._rows.packed(own), first) for own, first in pairs]
 
     def _search_cohorts(self, ranking: Ranking, options: EngineOptions) -> None:
         """From the smallest sets up. Most cohorts are then too far to need a search."""

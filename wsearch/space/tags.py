@@ -125,7 +125,5 @@ class Tags(Measured):
 
 def _room_for(sizes: Ints) -> int:
     """Twice the longest cell, unless a few long cells would make a large table much larger."""
-    if (longest := int(sizes.max())) * 2 * len(sizes) <= _SPARE_ROOM:
-        return max(2 * longest, _LEAST_ROOM)
-    usual = int(np.quantile(sizes, 0.99))
-    return max(2 * usual, min(2 * longest, _SPARE_ROOM // len(sizes)), _LEAST_ROOM)
+    usual, longest = np.quantile(sizes, [0.99, 1]).astype(int).tolist()
+    return int(max(2 * usual, min(2 * longest, _SPARE_ROOM // len(sizes)), _LEAST_ROOM))
