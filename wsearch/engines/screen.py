@@ -62,6 +62,7 @@ _STATE = np.dtype(
         ("factor", np.float32),
         ("term", np.float32),
         ("weight", np.float32),
+        ("allowance", np.float32),  # What `term` gives away for the query's rounding
         ("highest_sum", np.float32),  # The limit, as it applies to the first two of those terms
         ("n_kept", np.int64),
     ],

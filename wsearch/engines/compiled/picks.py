@@ -11,6 +11,7 @@ import numpy as np
 from wsearch.engines.axis_costs import code_cost, nearest_in_range, number_cost
 from wsearch.engines.compiled.exact import exact_sq_distances
 from wsearch.engines.compiled.jit import inline, outline, signed
+from wsearch.engines.compiled.rounding import likely_sq_distance
 from wsearch.engines.compiled.shortlist import NO_LIMIT, offer
 from wsearch.engines.compiled.simd import (
     FEW,
@@ -50,10 +51,10 @@ def offer_lowest(
     slot: int,
     bounds: Bounds | None,
 ) -> None:
-    """The k or so lowest floors go first, as they bring the limit down for all the others."""
+    """The likeliest k or so go first, and bring the limit down for any others."""
     state, high = lists.states[slot], FAR
     if count(least <= state.limit) > lists.k:
-        high = _kth_lowest(least, lists.k, tile)
+        high = likely_sq_distance(_kth_lowest(least, lists.k, tile), tile, slot)
     while True:
         n_due = _mark_due(tile, slot, min(high, state.limit))
         at = signed(0)

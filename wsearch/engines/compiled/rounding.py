@@ -9,6 +9,8 @@ Then, for any t between 0 and 1,
 That is a term for the row, a term for the query, and a multiple of the whole number X.Q.
 """
 
+from typing import Any
+
 import numpy as np
 
 from wsearch.common.arrays import Floats32
@@ -28,8 +30,11 @@ _ROUNDER_BITS = _ROUNDER.view(np.int32)
 
 
 @outline
-def _round(screen: Screen, tile: Tile, point: Floats32) -> tuple[float, float]:
-    """Put the point's whole numbers in `tile.wholes`. Returns their step, and the point's term."""
+def _round(screen: Screen, tile: Tile, point: Floats32) -> tuple[float, float, float]:
+    """Put the point's whole numbers in `tile.wholes`.
+
+    Returns their step, the point's term, and how much of that is the allowance for its error.
+    """
     n_axes, weighted = len(screen.axes), tile.weighted
     for at in range(n_axes):
         weighted[at] = point[np.uint64(screen.axes[at])] * screen.roots[at]
@@ -50,8 +55,8 @@ def _round(screen: Screen, tile: Tile, point: Floats32) -> tuple[float, float]:
         sq_errors = sq_errors + (values - wholes) * (values - wholes)
         store(tile.wholes, (at,), bit_patterns(raised) - _ROUNDER_BITS)
     kept = (1 - _T) * (1 - summing_error(n_axes))  # Less what float32 may add on the way
-    term = kept * total(sq_wholes) - 2 / _T * total(sq_errors)
-    return float(step), term * step * step
+    allowance = 2 / _T * total(sq_errors) * step * step
+    return float(step), kept * total(sq_wholes) * step * step - allowance, allowance
 
 
 @inline
@@ -61,7 +66,7 @@ def _pair(first: int, second: int) -> int:
 
 @inline
 def round_row(screen: Screen, tile: Tile, row: Floats32, leaf: int, lane: int) -> None:
-    screen.terms[leaf, 0, lane], screen.terms[leaf, 1, lane] = _round(screen, tile, row)
+    screen.terms[leaf, 0, lane], screen.terms[leaf, 1, lane], _ = _round(screen, tile, row)
     pairs, wholes = screen.pairs[leaf], tile.wholes
     for pair in range(len(pairs)):
         first, second = wholes[np.uint64(2 * pair)], wholes[np.uint64(2 * pair + 1)]
@@ -70,10 +75,10 @@ def round_row(screen: Screen, tile: Tile, row: Floats32, leaf: int, lane: int) -
 
 @inline
 def round_query(screen: Screen, tile: Tile, lists: Shortlists, slot: int) -> None:
-    step, term = _round(screen, tile, lists.queries[slot])
+    step, term, allowance = _round(screen, tile, lists.queries[slot])
     state, team, member = tile.states[slot], np.uint64(slot // TEAM), np.uint64(slot % TEAM)
     state.factor, state.term = -2 * (1 - _T) * step * (1 << tile.shift), term
-    n_pairs = screen.pairs.shape[1]
+    state.allowance, n_pairs = allowance, screen.pairs.shape[1]
     for block in range(tile.offsets.shape[1]):
         start = (1 << tile.shift) - 1  # So that the shift rounds up, which lowers the floor
         for pair in range(block * BLOCK_PAIRS, min((block + 1) * BLOCK_PAIRS, n_pairs)):
@@ -81,6 +86,13 @@ def round_query(screen: Screen, tile: Tile, lists: Shortlists, slot: int) -> Non
             tile.queries[team, np.uint64(pair), member] = _pair(first, second) * 0x10001
             start -= _LARGEST * (first + second)  # What the rows' shift will add
         tile.offsets[team, block, member] = start
+
+
+@inline
+def likely_sq_distance(floor: Any, tile: Tile, slot: int) -> Any:
+    """A little over the D^2 of a row with this floor, if it was rounded as finely as the query."""
+    state = tile.states[slot]
+    return np.float32((floor + 2 * state.allowance * state.weight) * (1 + 1.5 * _T))
 
 
 @inline
