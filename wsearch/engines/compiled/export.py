@@ -15,6 +15,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import JITCPUCodegen, JitEngine
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
@@ -37,6 +38,8 @@ _LINKABLE = ("llvm.", "wsearch_Py", "sqrt")
 def object_code(module: str, triple: str | None = None) -> bytes:
     """For this processor, or for the plainest one that runs `triple`."""
     provide_python_calls()
+    # Nothing is run here, so Numba need not make machine code of each function as it goes.
+    JitEngine.add_module = JITCPUCodegen.set_env = lambda *_: None
     loops = importlib.import_module(f"wsearch.engines.compiled.{module.removesuffix(WITH_RULES)}")
     bounds = Bounds if module.endswith(WITH_RULES) else None
     whole, *others = (
@@ -44,6 +47,7 @@ def object_code(module: str, triple: str | None = None) -> bytes:
     )
     for other in others:
         whole.link_in(other)
+    _optimise(whole)
     if triple:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
@@ -83,14 +87,18 @@ def _as_c_function(function: Callable[..., Any], bounds: Any) -> Any:
 
     compiled = numba.cfunc(types.int64(types.voidptr), **OPTIONS)(entry)
     module = llvm.parse_assembly(compiled.inspect_llvm())
+    module.get_function(compiled.native_name).name = f"wsearch_{function.__name__}"
+    return module
+
+
+def _optimise(module: Any) -> None:
     for each in (*module.functions, *module.global_variables):
-        if each.name == compiled.native_name:
-            each.name = f"wsearch_{function.__name__}"
-        elif not each.is_declaration:
+        if not (each.is_declaration or each.name.startswith("wsearch_")):
             each.linkage = "internal"
     for each in module.functions:
-        # Inlined here, a loop might read a `Struct` before it has been filled.
-        if each.name.startswith("_ZN7wsearch") and not _is_inline(each):
+        # Inlined into the C function, a loop might read a `Struct` before it has been filled.
+        is_inline = any(b"alwaysinline" in attributes for attributes in each.attributes)
+        if each.name.startswith("_ZN7wsearch") and not is_inline:
             each.add_function_attribute("noinline")
     tuning = llvm.create_pipeline_tuning_options(2)
     tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
@@ -101,11 +109,6 @@ def _as_c_function(function: Callable[..., Any], bounds: Any) -> Any:
     passes.add_global_dead_code_eliminate_pass()
     passes.add_strip_dead_prototype_pass()
     passes.run(module, builder)
-    return module
-
-
-def _is_inline(function: Any) -> bool:
-    return any(b"alwaysinline" in each for each in function.attributes)
 
 
 def _numba_type(hint: Any) -> Any:
