@@ -19,7 +19,7 @@ from numba.core.codegen import JITCPUCodegen, JitEngine
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from wsearch.engines.compiled.jit import ENTRY_POINTS, OPTIONS
+from wsearch.engines.compiled.jit import ENTRY_POINTS, OPTIONS, OUTLINED
 from wsearch.engines.compiled.structs import Struct
 from wsearch.engines.layout import Bounds
 from wsearch.engines.native import target
@@ -95,11 +95,13 @@ def _optimise(module: Any) -> None:
     for each in (*module.functions, *module.global_variables):
         if not (each.is_declaration or each.name.startswith("wsearch_")):
             each.linkage = "internal"
+    # Entry points are among these. Inlined, one might read a `Struct` before it has been filled.
+    outlined = tuple(_symbol_prefix(function) for function in OUTLINED)
     for each in module.functions:
-        # Inlined into the C function, a loop might read a `Struct` before it has been filled.
-        is_inline = any(b"alwaysinline" in attributes for attributes in each.attributes)
-        if each.name.startswith("_ZN7wsearch") and not is_inline:
-            each.add_function_attribute("noinline")
+        if each.linkage == llvm.Linkage.internal:
+            each.add_function_attribute(
+                "noinline" if each.name.startswith(outlined) else "alwaysinline"
+            )
     tuning = llvm.create_pipeline_tuning_options(2)
     tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
     builder = llvm.create_pass_builder(target.machine(), tuning)
@@ -109,6 +111,12 @@ def _optimise(module: Any) -> None:
     passes.add_global_dead_code_eliminate_pass()
     passes.add_strip_dead_prototype_pass()
     passes.run(module, builder)
+
+
+def _symbol_prefix(function: Callable[..., Any]) -> str:
+    """Numba names a function as C++ would: each part of its path, after that part's length."""
+    parts = f"{function.__module__}.{function.__name__}".split(".")
+    return "_ZN" + "".join(f"{len(part)}{part}" for part in parts)
 
 
 def _numba_type(hint: Any) -> Any:

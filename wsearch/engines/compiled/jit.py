@@ -17,18 +17,19 @@ signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]  # A cast in
 # Callers allocate every array, so the loops need no part of Numba's runtime.
 OPTIONS = {"_nrt": False, "error_model": "numpy"}
 ENTRY_POINTS: list[Callable[..., int]] = []
+OUTLINED: list[Callable[..., Any]] = []
 
 
 def inline(function: Function) -> Function:
     """Compile into its callers."""
-    return cast(
-        Function, register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)(function)
-    )
+    # `export` does the inlining. With Numba's own flag, callees would be compiled twice.
+    return cast(Function, register_jitable(no_cfunc_wrapper=True, **OPTIONS)(function))
 
 
 def outline(function: Function) -> Function:
     """Compile once, to be called from other compiled code."""
-    return cast(Function, register_jitable(no_cfunc_wrapper=True, **OPTIONS)(function))
+    OUTLINED.append(function)
+    return inline(function)
 
 
 def entry_point(function: Function) -> Function:

@@ -12,6 +12,8 @@ from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
 
+from wsearch.engines.native import target
+
 
 class Struct(types.Type):  # type: ignore[misc]
     """Its fields can be read by name, and never change."""
@@ -26,6 +28,13 @@ class _StructModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, struct: Struct) -> None:
         pointer = manager.lookup(struct.as_tuple).get_value_type().as_pointer()
         super().__init__(manager, struct, pointer)
+        self._n_bytes = pointer.pointee.get_abi_size(target.machine().target_data)
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        """Knowing that the fields can always be read, LLVM reads them once, ahead of a loop."""
+        if isinstance(value, ir.Argument):
+            value.attributes.dereferenceable, value.attributes.align = self._n_bytes, 4
+        return value
 
 
 @infer_getattr
