@@ -25,7 +25,7 @@ from wsearch.engines.rules import Rules
 
 TREE_TILE = 32  # Queries that are searched together
 DEEPEST_MEAN_CUT = 24  # Below this level cuts are even, so no table can make the tree deeper...
-_MAX_DEPTH = DEEPEST_MEAN_CUT + 8  # ...than this, as 10^8 leaves are more than an index holds.
+_MAX_DEPTH = DEEPEST_MEAN_CUT + 8  # ...than this, as 13^8 leaves are more than an index holds.
 GAUSSIAN_BLOCK = 512  # Rows that all queries pass over while they are in the L1 cache
 _CACHE_LINE = 64
 _STATE = np.dtype(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from wsearch.common.arrays import Floats32
+from wsearch.engines.compiled.bit_sets import set_bits
 from wsearch.engines.compiled.exact import measure
 from wsearch.engines.compiled.jit import inline, outline, signed
 from wsearch.engines.compiled.rule_checks import drop_outdone, inside_circles, keep_firsts
@@ -22,6 +23,7 @@ from wsearch.engines.compiled.simd import (
     full,
     greater,
     highest,
+    in_lane,
     lesser,
     load,
     load_leaf,
@@ -116,8 +118,14 @@ def offer(
     within = bits((sq_distances <= state.limit) & (positions >= 0))
     if bounds is not None:
         within = inside_circles(within, leaves, leaf, bounds, state.query)
-    store_chosen(lists.sq_distances, end, (sq_distances, within))
-    state.size += store_chosen(lists.positions, end, (positions, within))
+    if lists.k == 1:  # Seldom more than one row, which is quicker to move alone
+        for lane in set_bits(within):
+            lists.sq_distances[slot, np.uint64(state.size)] = in_lane(sq_distances, lane)
+            lists.positions[slot, np.uint64(state.size)] = leaves.positions[np.uint64(leaf), lane]
+            state.size += 1
+    else:
+        store_chosen(lists.sq_distances, end, (sq_distances, within))
+        state.size += store_chosen(lists.positions, end, (positions, within))
     if state.size >= state.tighten_at:
         if bounds is None:
             _tighten(lists, slot)

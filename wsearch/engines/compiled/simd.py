@@ -195,6 +195,12 @@ def _as_integer(builder: Any, mask: Any) -> Any:
     return whole
 
 
+@operation(lambda vector, lane: vector.dtype)
+def in_lane(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """in_lane(vector, lane) is vector[lane]."""
+    return builder.extract_element(*arguments[:2])
+
+
 @operation(lambda mask: types.int64)
 def bits(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """A mask as an integer, with lane 0 in the lowest bit."""

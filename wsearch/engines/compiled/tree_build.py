@@ -32,7 +32,7 @@ from wsearch.engines.layout import Nodes, Unsorted
 from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 
 _SAMPLED_VECTORS = 16  # A cut is chosen from this many runs of 16 rows.
-_FAN_OUT = 10  # Parts fall short of their bound, so this gives a node up to 16 children.
+_FAN_OUT = 13  # Parts fall short of their bound, so this gives a node up to 16 children.
 _ROW_NUMBERS = np.arange(LEAF_ROWS, dtype=np.int32)
 
 
