@@ -1,5 +1,6 @@
 """Answer a source of queries a part at a time, so that its size does not matter."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -7,8 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from wsearch.common.errors import InputError
 from wsearch.rows.interface import Rows
+from wsearch.schema.schema import Schema
 from wsearch.table.date_order import in_one_order
+from wsearch.table.declared_blanks import without_missing
 from wsearch.table.options import Reading
 from wsearch.table.read import Source, is_path, read_parts
 from wsearch.table.table import Table
@@ -17,6 +21,7 @@ Answer = Callable[[Rows, Table], pd.DataFrame]
 Progress = Callable[[int, int | None], None]  # Queries done, and how many there may be
 
 _CELLS_AT_ONCE = 3_000_000
+_EXACT = 2**53 - 1  # A float holds every whole number up to here.
 
 
 def answer_in_parts(
@@ -26,6 +31,8 @@ def answer_in_parts(
     reading: Reading,
     rows_each: int,
     progress: Progress | None,
+    *,
+    typed: bool = False,
 ) -> Iterator[pd.DataFrame]:
     """`rows_each` is about how many rows of the result one query gives."""
     schema = rows.schema
@@ -34,7 +41,7 @@ def answer_in_parts(
     parts = in_one_order(read_parts(source, options), schema.date_columns)
     pieces = _pieces(parts, max(_CELLS_AT_ONCE // cells_each, 1))
     total = _count_lines(source) if progress else None
-    for n_done, frame in rows.map_pieces(functools.partial(_answer_piece, answer), pieces):
+    for n_done, frame in rows.map_pieces(functools.partial(_answer_piece, answer, typed), pieces):
         yield frame
         if progress:
             progress(n_done, total)
@@ -49,7 +56,9 @@ def _pieces(parts: Iterator[Table], size: int) -> Iterator[tuple[int, Table]]:
         n_before += len(part)
 
 
-def _answer_piece(answer: Answer, rows: Rows, piece: tuple[int, Table]) -> tuple[int, pd.DataFrame]:
+def _answer_piece(
+    answer: Answer, typed: bool, rows: Rows, piece: tuple[int, Table]
+) -> tuple[int, pd.DataFrame]:
     """Predictions come after the queries' own columns, and neighbours with their query's id."""
     n_before, queries = piece
     frame = answer(rows, queries)
@@ -59,9 +68,27 @@ def _answer_piece(answer: Answer, rows: Rows, piece: tuple[int, Table]) -> tuple
             frame.insert(1, "_query_id", own)
         frame["_query"] += n_before
     else:
-        given = queries.frame.drop(columns=frame.columns, errors="ignore").reset_index(drop=True)
+        given = _typed(queries, rows.schema) if typed else queries.frame
+        given = given.drop(columns=frame.columns, errors="ignore").reset_index(drop=True)
         frame = pd.concat([given, frame], axis=1)
     return n_before + len(queries), frame
+
+
+def _typed(queries: Table, schema: Schema) -> pd.DataFrame:
+    """Text becomes numbers or dates in the columns that the index holds so, unless a cell cannot.
+
+    Numbers are floats, so that a column has one type in every part. Ids stay as they are.
+    """
+    frame, cells = queries.frame.copy(deep=False), without_missing(queries, schema.definition.id)
+    for stored in schema.empty.columns:
+        name, wanted = queries.names.get(stored), schema.empty.type_of(stored)
+        if name and stored != schema.definition.id and frame[name].dtype == "str":
+            with contextlib.suppress(InputError):
+                if wanted == "date":
+                    frame[name] = cells.typed(name, "date")
+                elif wanted == "number" and not (abs(found := cells.numbers(name)) > _EXACT).any():
+                    frame[name] = found
+    return frame
 
 
 def _count_lines(source: Source) -> int | None:

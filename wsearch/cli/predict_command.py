@@ -68,5 +68,6 @@ def predict(
         elif asked:
             parts = [index.predict(asked, **options)]
         else:
-            parts = index.predict_in_parts(input, progress=progress, **options)
+            typed = output.suffix.lower() not in (".csv", ".tsv") if output else format == "json"
+            parts = index.predict_in_parts(input, progress=progress, typed=typed, **options)
         stdout.emit(parts, format, output, show)

@@ -198,6 +198,7 @@ class Searchable(Generic[SomeRows]):
         source: Source,
         *,
         progress: "Progress | None" = None,
+        typed: bool = False,
         **options: Unpack[PredictOptions],
     ) -> Iterator[pd.DataFrame]:
         """Run `predict` on a file that may be larger than memory.
@@ -205,6 +206,8 @@ class Searchable(Generic[SomeRows]):
         Args:
             source: The queries, usually as a path.
             progress: Called as `progress(done, total)` after each part. `total` may be None.
+            typed: Return a text file's numbers and dates as such, in the columns that the index
+                has too. By default its cells come back as they were written.
 
         Returns:
             Frames with the file's own columns, followed by those of `predict`.
@@ -223,6 +226,7 @@ class Searchable(Generic[SomeRows]):
             options,
             rows_each,
             progress,
+            typed=typed,
         )
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:

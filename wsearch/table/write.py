@@ -115,7 +115,12 @@ def write_parquet(
     with writer:
         writer.write_table(first)
         for table in tables:
-            writer.write_table(table.cast(first.schema))
+            try:
+                writer.write_table(table.cast(first.schema))
+            except pa.ArrowInvalid as error:
+                raise InputError(
+                    f"A Parquet column has one type, so write CSV or .jsonl. {error}"
+                ) from None
 
 
 _WRITERS: dict[str, Writer] = {
