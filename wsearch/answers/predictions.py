@@ -33,6 +33,8 @@ from wsearch.space.weights import resolve_weights
 
 logger = notice_logger(__name__)
 
+_EXTREME = 4  # Standard deviations
+
 
 def most_voters(n_rows: int, options: Mapping[str, Any]) -> int:
     """About how many rows vote on each query, ties aside."""
@@ -123,12 +125,16 @@ def _read(
 def _culprits(rows: Rows, part: Part, answer: Answer, options: EngineOptions) -> Ints:
     """The feature that makes each query far, or -1 if it is not far."""
     space, batch, plain = rows.schema.space, part.batch, part.plain
-    outlying = space.outlying(batch.queries) & (space.by_feature(batch.weights) > 0)
+    is_compared = space.by_feature(batch.weights) > 0
+    outlying = space.outlying(batch.queries) & is_compared
     culprits = np.where(outlying.any(axis=1), outlying.argmax(axis=1), -1)
     nearest = answer.fit.nearest if part.model is plain else plain.nearest(batch, options)
     if len(others := np.flatnonzero(plain.is_far(nearest) & (culprits < 0))):
         costs = plain.nearest_costs(batch.take(others), options)
-        culprits[others] = space.by_feature(costs).argmax(axis=1)
+        # An extreme value draws in a nearest row that is odd in other ways, which are not to blame.
+        oddness = (space.sq_z_scores(batch.queries) * is_compared)[others]
+        is_extreme = oddness.max(axis=1, keepdims=True) > _EXTREME**2
+        culprits[others] = np.where(is_extreme, oddness, space.by_feature(costs)).argmax(axis=1)
     return culprits
 
 

@@ -12,6 +12,7 @@ from wsearch.common.names import fold
 
 USUAL_MARKS = "|,;"
 _ANY_MARK = re.compile(f"[{USUAL_MARKS}]")
+_LIST_MARK = re.compile("[|;]")
 _ITEM = re.compile(r"""\s*(?:'([^']*)'(?!\w)|"([^"]*)"|([^,]+))""")  # As Python and SQL write them
 
 
@@ -59,7 +60,12 @@ def tags_in(cell: str, mark: str = "") -> dict[str, str]:
 
 
 def look_like_tags(cells: Collection[str]) -> bool:
-    """Whether these distinct cells are combinations of fewer things."""
+    """Whether these distinct cells are combinations of fewer things, or lists of short ones."""
     sets = [tags_in(cell) for cell in cells]
     n_tags = len(set().union(*sets))
-    return 4 * sum(len(tags) > 1 for tags in sets) > len(sets) > n_tags * (1 + (n_tags > 50))
+    if 4 * sum(len(tags) > 1 for tags in sets) <= len(sets):
+        return False
+    # Prose and addresses have commas, but few texts have bars, or semicolons between single words.
+    items = [tag for cell in cells if _LIST_MARK.search(cell) for tag in tags_in(cell)]
+    are_listed = len(items) > len(sets) and sum(tag.count(" ") for tag in items) < len(items)
+    return are_listed or len(sets) > n_tags * (1 + (n_tags > 50))

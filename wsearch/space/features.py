@@ -10,7 +10,7 @@ import numpy as np
 
 from wsearch.common import limits
 from wsearch.common.arrays import Bools, Floats
-from wsearch.common.names import closest, fold, quoted
+from wsearch.common.names import closest, fold, option, quoted
 from wsearch.common.notices import notice_logger
 from wsearch.common.packed_sets import Packing
 from wsearch.space.kinds import Kind, Measured
@@ -23,6 +23,7 @@ logger = notice_logger(__name__)
 BLANK_CODE = -1.0
 _UNSEEN_CODE = -2.0  # No stored row has it, so it mismatches them all.
 _MOST_NOTICES = 3
+_LIKE_NAMES = 500  # A category with more levels than this probably holds names.
 _OUTLYING_SCALES = 3
 
 
@@ -118,6 +119,9 @@ class CategoryFeature:
                 "No row has %s in %s, so it mismatches every row. The closest level is %s.",
                 *map(quoted, (label, self.kind.name, guess)),
             )
+        if unseen and len(self.levels) > _LIKE_NAMES:
+            advice = option("kinds", {self.kind.name: "text"})
+            logger.warning("To compare %s by spelling, pass %s.", quoted(self.kind.name), advice)
         if len(unseen) > _MOST_NOTICES:
             more = len(unseen) - _MOST_NOTICES
             logger.warning("%s has %d more such levels.", quoted(self.kind.name), more)

@@ -71,6 +71,16 @@ class Space:
                 outlying[:, place] = feature.is_outlying(values[:, self.first_axes[place]])
         return outlying
 
+    def sq_z_scores(self, values: Floats) -> Floats:
+        """For each row and feature. A category or packed tags have none, and get 0."""
+        scores = np.zeros((len(values), len(self.features)))
+        for place, feature in enumerate(self.features):
+            if isinstance(feature, MeasuredFeature) and feature.moments.variance:
+                first, means = self.first_axes[place], feature.moments.means
+                gaps = values[:, first : first + len(means)] - means
+                scores[:, place] = np.square(gaps).sum(axis=1) / feature.moments.variance
+        return scores
+
     def by_feature(self, by_axis: Floats) -> Floats:
         """Sums over each feature's axes, which lie along the last dimension."""
         first = np.flatnonzero(np.diff(self.owners, prepend=-1))
