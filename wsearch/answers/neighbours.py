@@ -48,12 +48,10 @@ class Matches(NamedTuple):
 
 
 def search(rows: Rows, queries: Queries, k: int | None, options: SearchOptions) -> Neighbours:
-    request, radius = (
-        read_request(rows.schema, rows.row_labels, queries, options),
-        options.get("radius"),
-    )
+    request = read_request(rows.schema, rows.row_labels, queries, options)
+    radius = options.get("radius")
     if (k := checked_k(k, radius, len(rows))) is not None:
-        found = _nearest(rows, request, k, radius, cells_each=2)
+        found = _nearest(rows, request, k, radius, 2)
         report_recall(found.recall, request.engine.recall)
         return found
     matches = find(rows, request, None, options)

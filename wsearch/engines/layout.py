@@ -23,7 +23,8 @@ from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 from wsearch.engines.points import Batch, Points
 from wsearch.engines.rules import Rules
 
-TREE_TILE = 32  # Queries that are searched together
+_TREE_TILE = 32  # Queries that are searched together
+_LISTED_ROWS = 2048  # Over all of those, so that their shortlists stay in the cache
 DEEPEST_MEAN_CUT = 24  # Below this level cuts are even, so no table can make the tree deeper...
 _MAX_DEPTH = DEEPEST_MEAN_CUT + 8  # ...than this, as 13^8 leaves are more than an index holds.
 GAUSSIAN_BLOCK = 512  # Rows that all queries pass over while they are in the L1 cache
@@ -158,11 +159,14 @@ def shortlists(n_slots: int, n_axes: int, k: int) -> Shortlists:
 Walks = Annotated[Any, 1, _WALK]  # Where in a tree the query in each slot has got to
 
 
-def walks() -> Walks:
-    """Working memory for this thread."""
-    if not hasattr(_kept, "walks"):
-        _kept.walks = aligned(TREE_TILE * _WALK.itemsize // 4).view(_WALK)
-    return _kept.walks
+def tree_memory(n_axes: int, k: int) -> tuple[Shortlists, Walks]:
+    """Working memory for this thread, kept likewise."""
+    if getattr(_kept, "tree_shape", None) != (n_axes, k):
+        n_slots = min(_TREE_TILE, _LISTED_ROWS // k + 2)
+        walks = aligned(n_slots * _WALK.itemsize // 4).view(_WALK)
+        _kept.for_tree, _kept.tree_shape = (shortlists(n_slots, n_axes, k), walks), (n_axes, k)
+    memory: tuple[Shortlists, Walks] = _kept.for_tree
+    return memory
 
 
 class Bounds(NamedTuple):

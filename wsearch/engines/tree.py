@@ -8,17 +8,14 @@ import numpy as np
 from wsearch.common.arrays import Floats, Ints, Ints32
 from wsearch.engines import layout
 from wsearch.engines.layout import (
-    TREE_TILE,
     Bounds,
     Leaves,
     Nodes,
     Unsorted,
     aligned,
-    shortlists,
-    variant,
-    walks,
+    tree_memory,
 )
-from wsearch.engines.native.loader import loop
+from wsearch.engines.native.loader import WITH_RULES, loop
 from wsearch.engines.native.target import LEAF_ROWS, WIDTH
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.threads import is_one_chunk, run_in_chunks
@@ -26,7 +23,6 @@ from wsearch.engines.timing import tree_query_seconds
 
 _PROBES = 16
 _CACHED_BYTES = 4_000_000  # On smaller leaves, ordering the queries costs more than it saves.
-_LISTED_ROWS = 2048  # Over all slots, so that the shortlists stay in the cache
 _KEY_PULL = 8.0  # How much the keys count in shaping a tree. `scripts/benchmark rules` times it.
 _FIRST = [np.arange(size) for size in range(_PROBES + 1)]
 
@@ -90,16 +86,12 @@ class Tree:
         k: int,
         *found: Neighbours,
     ) -> int:
-        lists = shortlists(min(TREE_TILE, _LISTED_ROWS // k + 2), batch.queries.shape[1], k)
-        return loop(f"tree_search{variant(bounds)}", name)(
-            self.nodes,
-            self.leaves,
-            batch,
-            queries,
-            lists,
-            walks(),
-            *found,
-            bounds and bounds.for_thread(lists),
+        lists, walks = tree_memory(batch.queries.shape[1], k)
+        module = "tree_search"
+        if bounds:
+            module, bounds = module + WITH_RULES, bounds.for_thread(lists)
+        return loop(module, name)(
+            self.nodes, self.leaves, batch, queries, lists, walks, *found, bounds
         )
 
 

@@ -12,7 +12,7 @@ from wsearch.common.arrays import Ints
 from wsearch.engines.compiled.bit_sets import count_bits, set_bits
 from wsearch.engines.compiled.boxes import CHILD_BITS, CLOSED, child_keys
 from wsearch.engines.compiled.exact import fetch_ahead, measure
-from wsearch.engines.compiled.jit import entry_point, outline, signed
+from wsearch.engines.compiled.jit import entry_point, inline, outline, signed
 from wsearch.engines.compiled.leaves import leaf_sq_distances, prefetch_leaf
 from wsearch.engines.compiled.quick_limit import (
     clear_least,
@@ -62,17 +62,21 @@ def search(
         n_started, walking = n_started + count_bits(started), walking & ~ended | started
         if not walking:
             return n_visited
-        _open_nodes(at_nodes | started, nodes, leaves, lists, walks, bounds)
+        if at_nodes | started:
+            _open_nodes(at_nodes | started, nodes, leaves, lists, walks, bounds)
         at_nodes, at_leaves, ended = _step(walking, lists, walks)
         for slot in set_bits(ended):
             drop_beyond_limit(lists, slot)
         if is_far:
             for slot in set_bits(at_leaves):
                 prefetch_leaf(leaves, ~walks[slot].child)
+            if len(order) == 1:
+                _fetch_next_leaf(leaves, walks)
             for slot in set_bits(ended):
                 fetch_ahead(lists, slot, leaves, found)
-        hits = _open_leaves(at_leaves, leaves, lists, walks, bounds)
-        _offer_leaves(hits, leaves, batch, lists, walks, bounds)
+        if at_leaves:
+            hits = _open_leaves(at_leaves, leaves, lists, walks, bounds)
+            _offer_leaves(hits, leaves, batch, lists, walks, bounds)
         n_visited += count_bits(at_leaves)
         for slot in set_bits(ended):
             measure(lists, slot, leaves, batch, bounds)
@@ -167,6 +171,15 @@ def _step(slots: int, lists: Shortlists, walks: Walks) -> tuple[int, int, int]:
         at_leaves |= signed(child < 0) << signed(slot)
         ended |= signed(depth == 0) << signed(slot)
     return near & ~at_leaves, near & at_leaves, ended
+
+
+@inline
+def _fetch_next_leaf(leaves: Leaves, walks: Walks) -> None:
+    """For a lone query, which has no others to overlap its waits with."""
+    walk = walks[0]
+    following = walk.path[walk.depth, 1, lowest(load(walk.path, (walk.depth, 0, 0))) & CHILD_BITS]
+    if following < 0:
+        prefetch_leaf(leaves, ~signed(following))
 
 
 @outline
