@@ -161,12 +161,10 @@ Walks = Annotated[Any, 1, _WALK]  # Where in a tree the query in each slot has g
 
 def tree_memory(n_axes: int, k: int) -> tuple[Shortlists, Walks]:
     """Working memory for this thread, kept likewise."""
-    if getattr(_kept, "tree_shape", None) != (n_axes, k):
-        n_slots = min(_TREE_TILE, _LISTED_ROWS // k + 2)
-        walks = aligned(n_slots * _WALK.itemsize // 4).view(_WALK)
-        _kept.for_tree, _kept.tree_shape = (shortlists(n_slots, n_axes, k), walks), (n_axes, k)
-    memory: tuple[Shortlists, Walks] = _kept.for_tree
-    return memory
+    if not hasattr(_kept, "walks"):
+        _kept.walks = aligned(_TREE_TILE * _WALK.itemsize // 4).view(_WALK)
+    n_slots = _TREE_TILE if k * _TREE_TILE <= _LISTED_ROWS else _LISTED_ROWS // k + 1
+    return shortlists(n_slots, n_axes, k), _kept.walks
 
 
 class Bounds(NamedTuple):

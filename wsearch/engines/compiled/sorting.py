@@ -23,6 +23,12 @@ def sort(lists: Shortlists, slot: int) -> None:
     if size == 1:
         lists.ranked_distances[_SORTED, 0] = lists.distances[slot, 0]
         lists.ranked_positions[_SORTED, 0] = lists.positions[slot, 0]
+    elif size == 2:
+        distances, positions = lists.distances[slot], lists.positions[slot]
+        swap = _pattern(distances[1]) < _pattern(distances[0]) + (positions[1] < positions[0])
+        for at in range(2):
+            lists.ranked_distances[_SORTED, np.uint64(at ^ swap)] = distances[at]
+            lists.ranked_positions[_SORTED, np.uint64(at ^ swap)] = positions[at]
     elif size <= _RUN:
         _sort_run(lists.distances, lists.positions, signed(slot), signed(0), size, lists)
     else:
