@@ -10,7 +10,8 @@ import wsearch
 SUBJECTS = "id,age,height,note,weight\n007,31,170.50,0012,70\n8,,NA,x,80\n9,40,160,,60\n"
 
 
-def test_a_files_numbers_stay_as_written_in_csv_and_are_numbers_elsewhere(cli, folder, tmp_path):
+def test_a_files_numbers_stay_as_written_in_csv_and_are_numbers_elsewhere(cli, index, tmp_path):
+    index.save(folder := tmp_path / "index")
     (subjects := tmp_path / "subjects.csv").write_text(SUBJECTS)
     assert "007,31,170.50,0012," in cli("predict", folder, "--input", subjects).stdout
     first, second, _ = json.loads(cli("predict", folder, "-i", subjects, "--format", "json").stdout)
