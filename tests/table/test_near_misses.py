@@ -117,3 +117,12 @@ def test_a_kind_that_features_leave_out_is_named(people, caplog):
     kinds = {"size": "mahalanobis:height,weight", "sex": "category"}
     wsearch.build(people, features="age", kinds=kinds)
     assert "despite a kind: 'size'. Add" in caplog.text
+
+
+def test_a_files_own_blank_is_a_blank_among_words_too(build):
+    lines = ["sex,country,mass", "male,NA,3", "NA,DE,NA", "female,FR,4", "male,DE,9", "NA,DE,1"]
+    index = build("\n".join(lines))
+    assert index.records["sex"].isna().tolist() == [False, True, False, False, True]
+    assert index.records["country"][0] == "NA"
+    assert index.query({"sex": "NA", "mass": 9})["_distance"][0] == 0
+    assert build("\n".join(lines).replace("DE,NA", "DE,5")).records["sex"].count() == 5

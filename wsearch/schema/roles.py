@@ -196,10 +196,12 @@ def _with_blanks(table: Table, id_column: str, candidates: list[str]) -> Table:
     for column, _ in map(split_marker, table.options.missing):
         if column is not None:
             table.names.find(column, option("missing"))
+    own_marker = inference.marker_among_numbers(table)
     evident = tuple(
         f"{column}={marker}"
         for column in candidates
         for marker in inference.markers_among_truths(table, column)
+        or inference.marker_among_words(table, column, own_marker)
     )
     if evident:
         table = replace(

@@ -9,6 +9,8 @@ from wsearch.table.table import Table
 from wsearch.table.written_format import Spelling, spelled_numbers
 
 _MOST_TYPOS = 20  # More distinct words than this among numbers, and they are codes, not typos.
+# Unlike - or None, these are hardly ever a label.
+_PROGRAMS_BLANKS = {"NA", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "\\N", "?"}
 _LONGEST_NUMBER = 10**15  # Whole numbers beyond this are account numbers and the like.
 
 
@@ -83,6 +85,28 @@ def markers_among_truths(table: Table, column: str) -> list[str]:
         ~text.is_filled(tidied) & ~text.matches(distinct, r"(?i)^\s*(none)?$")
     )
     return list(markers.to_pylist())
+
+
+def marker_among_numbers(table: Table) -> str | None:
+    """How the program that wrote a file writes a blank, if its numbers show just one way."""
+    markers = {
+        marker
+        for cells in (table.numeric_samples.values() if table.separator is not None else ())
+        for marker in cells.filter(~text.is_filled(text.tidy(cells))).unique().to_pylist()
+    }
+    return markers.pop() if len(markers) == 1 and markers <= _PROGRAMS_BLANKS else None
+
+
+def marker_among_words(table: Table, column: str, marker: str | None) -> list[str]:
+    """The file's marker, if a column of words holds it and it could not be a code there."""
+    if not marker or column not in table.samples or column in table.numeric_samples:
+        return []
+    words = text.tidy(table.samples[column]).drop_null()
+    are_codes = text.matches(words, "^[A-Z]{2}$").any() and text.matches(words, "^[A-Z]+$").all()
+    if not len(words) or (are_codes and marker == "NA"):  # Namibia, or North America
+        return []
+    is_held = pc.index(table.strings(column), marker).as_py() >= 0
+    return [marker] if is_held and not dates.are_dates(words).any() else []
 
 
 def has_unit(table: Table, column: str) -> bool:
