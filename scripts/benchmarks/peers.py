@@ -101,7 +101,8 @@ def race_searches(ours, queries, searches, scaled, k, *, rounds=7):
     for n_queries, margin in _TRIALS:
         few = scaled[:n_queries]
         trial = {name: functools.partial(searches[name], few, k) for name in best}
-        seconds, results = race(trial, rounds=1, warm=False)
+        # Warm, or a peer could be dropped for the one slow call that sets it up.
+        seconds, results = race(trial, rounds=1)
         truth = ours(queries[:n_queries], k)
         right = {name: seconds[name] for name in trial if agree(results[name], truth)}
         assert "cKDTree" in right or "cKDTree" not in trial, "wsearch and cKDTree disagree"
