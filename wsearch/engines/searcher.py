@@ -84,6 +84,8 @@ class Searcher:
             and options.engine != "ivf"
         ):
             return self._whole.search(batch, k, options)  # Its engines are warm.
+        if self._whole and np.count_nonzero(batch.weights) == batch.weights.size:
+            return self._whole.search(batch, k, options)  # A small job would notice a reduction.
         return self.view(batch.weights.max(axis=0) > 0).search(batch, k, options)
 
     def view(self, used: Bools) -> View:

@@ -1,7 +1,6 @@
 """A caller's queries, weights, filters and rules, checked and encoded."""
 
 import itertools
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -159,6 +158,6 @@ def _as_matrix(schema: Schema, queries: Queries) -> Floats | None:
     values = np.array(queries, np.float64, copy=None, order="C", ndmin=2)
     if values.ndim != 2 or values.shape[1] != len(schema.space.names):
         return None
-    flat = values.ravel()
-    size = math.hypot(*flat.tolist()) if len(values) == 1 else np.einsum("i,i", flat, flat)
+    # BLAS starts sooner, but on a long array it would wake its threads.
+    size = np.vdot(values, values) if values.size < 8192 else np.einsum("ij,ij", values, values)
     return values if size < limits.MAGNITUDE else None  # False for NaN too
