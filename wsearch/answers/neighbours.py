@@ -52,7 +52,8 @@ def search(rows: Rows, queries: Queries, k: int | None, options: SearchOptions) 
     radius = options.get("radius")
     if (k := checked_k(k, radius, len(rows))) is not None:
         found = _nearest(rows, request, k, radius, 2)
-        report_recall(found.recall, request.engine.recall)
+        if found.recall is not None:
+            report_recall(found.recall, request.engine.recall)
         return found
     matches = find(rows, request, None, options)
     width = int(matches.ranks.max(initial=-1)) + 1
@@ -69,6 +70,8 @@ def query(rows: Rows, queries: Queries, k: int | None, options: QueryOptions) ->
 
 
 def checked_k(k: int | None, radius: float | None, n_rows: int) -> int | None:
+    if radius is None and type(k) is int and 0 < k <= n_rows:
+        return k
     if radius is not None and not (isinstance(radius, numbers.Real) and radius >= 0):
         raise InputError(f"radius must be a number, 0 or more, not {radius!r}.")
     if k is None and radius is None:

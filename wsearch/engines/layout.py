@@ -161,10 +161,13 @@ Walks = Annotated[Any, 1, _WALK]  # Where in a tree the query in each slot has g
 
 def tree_memory(n_axes: int, k: int) -> tuple[Shortlists, Walks]:
     """Working memory for this thread, kept likewise."""
-    if not hasattr(_kept, "walks"):
-        _kept.walks = aligned(_TREE_TILE * _WALK.itemsize // 4).view(_WALK)
-    n_slots = _TREE_TILE if k * _TREE_TILE <= _LISTED_ROWS else _LISTED_ROWS // k + 1
-    return shortlists(n_slots, n_axes, k), _kept.walks
+    kept = getattr(_kept, "for_tree", None)
+    if not (kept and kept[0] == n_axes and kept[1] == k):
+        n_slots = _TREE_TILE if k * _TREE_TILE <= _LISTED_ROWS else _LISTED_ROWS // k + 1
+        walks = aligned(_TREE_TILE * _WALK.itemsize // 4).view(_WALK)
+        kept = _kept.for_tree = n_axes, k, (shortlists(n_slots, n_axes, k), walks)
+    memory: tuple[Shortlists, Walks] = kept[2]
+    return memory
 
 
 class Bounds(NamedTuple):

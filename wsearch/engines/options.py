@@ -22,8 +22,6 @@ class EngineOptions(NamedTuple):
     def checked(
         cls, engine: str | None, threads: int | None, recall: float | None
     ) -> "EngineOptions":
-        if engine is None and threads is None and recall is None:
-            return USUAL
         engine, recall = engine or USUAL.engine, USUAL.recall if recall is None else recall
         if engine not in ENGINES:
             raise InputError(f"Unknown engine {engine!r}. Choose from {', '.join(ENGINES)}.")
@@ -37,8 +35,6 @@ USUAL = EngineOptions()
 
 def whole_number(name: str, value: object, *, most: int | None = None) -> int:
     """`value` as an int of 1 or more."""
-    if type(value) is int and value > 0 and most is None:  # A lone search would notice the rest.
-        return value
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
         raise InputError(f"{name} must be a whole number, at least 1, not {value!r}.")
     if most is not None and int(value) > most:

@@ -54,7 +54,7 @@ def is_loaded(*engines: str, batch: Batch | None = None, may_compile: bool) -> b
 
 def _sort_of(batch: Batch, k: int) -> object:
     """Batches of one sort suit the same engine. One that is a sort of its own gives None."""
-    if batch.size < SMALL_BATCH:
+    if len(batch.queries) < SMALL_BATCH:
         return batch.is_plain
     if batch.is_plain and len(batch.weights) == 1:
         return k, batch.size.bit_length(), batch.weights.tobytes()

@@ -15,6 +15,7 @@ from wsearch.engines.rules import Keys, RankedKeys, Rules
 
 FLOAT32_SAFE = 1e16  # Squares of coordinates up to here can be summed without overflow.
 _FLOAT32_END = np.float32(FLOAT32_SAFE)
+_INT64 = np.dtype(np.int64)
 _WIDE = 12  # Axes
 _BLOCK_CELLS = 1 << 16  # Temporaries of this size stay in the L2 cache.
 
@@ -75,7 +76,8 @@ class Neighbours(_Arrays):
 
     @classmethod
     def allocate(cls, n_queries: int, k: int) -> "Neighbours":
-        return cls(np.empty((n_queries, k)), np.empty((n_queries, k), np.int64))
+        shape = n_queries, k
+        return tuple.__new__(cls, (np.empty(shape), np.empty(shape, _INT64)))
 
     @classmethod
     def unfilled(cls, n_queries: int, k: int) -> "Neighbours":

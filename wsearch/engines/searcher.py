@@ -29,6 +29,7 @@ class View:
         points = points.project(self.axes)
         self.twins = Twins.among(points)
         self.points = points.take(self.twins.firsts) if self.twins else points
+        self._is_direct = bool(used.all()) and not self.twins
         self._usual_weights = usual_weights[self.axes]
         self.planner: Planner | SetSearch = (
             SetSearch(self.points, self._usual_weights, View.whole)
@@ -41,6 +42,8 @@ class View:
         return cls(points, np.ones(points.n_axes, bool), usual_weights)
 
     def search(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
+        if self._is_direct and batch.highs is None:
+            return self.planner.search(batch, k, options)
         batch = batch.project(self.axes)
         if not self.twins:
             return self.search_points(batch, k, options)

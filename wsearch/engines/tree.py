@@ -34,8 +34,14 @@ class Tree:
         self.nodes, self.leaves = _build(points, weights)
 
     def search(self, batch: Batch, k: int, threads: int) -> Neighbours:
-        n_queries = len(batch.queries)
-        found, bounds = Neighbours.allocate(n_queries, k), Bounds.of(self.points, batch)
+        n_queries, n_axes = batch.queries.shape
+        found = Neighbours.allocate(n_queries, k)
+        if n_queries <= _PROBES and batch.is_plain:  # In a loop of searches, each call counts.
+            lists, walks = tree_memory(n_axes, k)
+            search = loop("tree_search", "search")
+            search(self.nodes, self.leaves, batch, _FIRST[n_queries], lists, walks, found, None)
+            return found
+        bounds = Bounds.of(self.points, batch)
         if n_queries <= _PROBES:
             self._call("search", batch, bounds, _FIRST[n_queries], k, found)
             return found

@@ -1,6 +1,7 @@
 """A caller's queries, weights, filters and rules, checked and encoded."""
 
 import itertools
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import listing, quoted
 from wsearch.common.notices import notice_logger
-from wsearch.engines.options import EngineOptions
+from wsearch.engines.options import USUAL, EngineOptions
 from wsearch.engines.points import Batch
 from wsearch.query.options import Matching
 from wsearch.query.read_queries import Queries, check_complete, query_cells
@@ -25,7 +26,8 @@ from wsearch.table.table import Table
 
 logger = notice_logger(__name__)
 
-_PLAIN_OPTIONS = frozenset(["weights", "engine", "threads", "recall"])
+_ENGINE_OPTIONS = frozenset(["engine", "threads", "recall"])
+_PLAIN_OPTIONS = _ENGINE_OPTIONS | {"weights"}
 
 
 class Request(NamedTuple):
@@ -52,12 +54,15 @@ def read_request(
     own_positions: Ints | None = None,
 ) -> Request:
     """`own_positions` are given if the queries are stored rows."""
-    engine = EngineOptions.checked(
-        options.get("engine"), options.get("threads"), options.get("recall")
-    )
+    engine = USUAL
+    if not _ENGINE_OPTIONS.isdisjoint(options):
+        engine = EngineOptions.checked(
+            options.get("engine"), options.get("threads"), options.get("recall")
+        )
     if _PLAIN_OPTIONS.issuperset(options) and (values := _as_matrix(schema, queries)) is not None:
         weights = resolve_weights(schema.space, options.get("weights"), schema.weights, len(values))
-        if np.count_nonzero(weights) == weights.size:
+        # On one row, Python is quicker than the call to NumPy.
+        if any(weights.tolist()[0]) if len(weights) == 1 else weights.all():
             return Request(Batch(values, weights), engine)
         return Request(
             Batch(values, weights),
@@ -158,6 +163,9 @@ def _as_matrix(schema: Schema, queries: Queries) -> Floats | None:
     values = np.array(queries, np.float64, copy=None, order="C", ndmin=2)
     if values.ndim != 2 or values.shape[1] != len(schema.space.names):
         return None
-    # BLAS starts sooner, but on a long array it would wake its threads.
-    size = np.vdot(values, values) if values.size < 8192 else np.einsum("ij,ij", values, values)
+    if len(values) == 1:
+        size = math.hypot(*values.tolist()[0])
+    else:  # BLAS starts sooner, but on a long array it would wake its threads.
+        is_short = values.size < 8192
+        size = float(np.vdot(values, values) if is_short else np.einsum("ij,ij", values, values))
     return values if size < limits.MAGNITUDE else None  # False for NaN too

@@ -48,7 +48,7 @@ class LocalRows:
     """Never changed once made, so threads can share it. Changing an index makes new `LocalRows`."""
 
     def __init__(self, schema: Schema, table: Table, row_labels: pd.Index | None = None) -> None:
-        self.schema, self.table = schema, table
+        self.schema, self.table, self._n_rows = schema, table, len(table)
         self.row_labels = table.frame.index if row_labels is None else row_labels
         # Room for a few filtered copies of the rows, each with its engines
         self.cache = LruCache(8 * len(table) * _CELL_BYTES * (len(schema.axes) + 1))
@@ -57,7 +57,7 @@ class LocalRows:
         return LocalRows, (self.schema, Table(self.table.frame), self.row_labels)
 
     def __len__(self) -> int:
-        return len(self.table)
+        return self._n_rows
 
     def redefined(self, **changes: Any) -> "LocalRows":
         """The same rows with other weights or settings."""

@@ -30,13 +30,17 @@ def resolve_weights(space: Space, given: Weights, usual: Floats, n_queries: int 
     """`usual` overridden by `given`: (1, n_features), or (n_queries, n_features)."""
     if given is None:
         return usual[None]
-    if type(given) is dict or isinstance(given, Mapping | pd.Series):
+    if type(given) is dict or (
+        type(given) is not np.ndarray and isinstance(given, Mapping | pd.Series)
+    ):
         weights = usual.copy()
         for key, value in given.items():
             place = feature_place(space, key, "weights")
             weights[place] = amount(value, "weight", space.names[place])
         return weights[None]
-    if isinstance(given, list) and given and all(isinstance(each, Mapping) for each in given):
+    if type(given) is np.ndarray:
+        weights = _array(given)
+    elif isinstance(given, list) and given and all(isinstance(each, Mapping) for each in given):
         weights = np.vstack([resolve_weights(space, each, usual) for each in given])
     elif hasattr(type(given), "__arrow_c_stream__") and not (
         isinstance(given, pd.DataFrame) or hasattr(type(given), "dtype")
@@ -52,10 +56,16 @@ def resolve_weights(space: Space, given: Weights, usual: Floats, n_queries: int 
             f"weights has shape {weights.shape}. It needs a column for each of "
             f"{listing(space.names)}, and one row, or one for each of the {n_queries:,} queries."
         )
-    if weights.size and not 0 <= weights.min() <= weights.max() <= limits.MAGNITUDE:
+    if weights.size and not _are_in_range(weights):
         row, place = np.argwhere(~((weights >= 0) & (weights <= limits.MAGNITUDE)))[0]
         amount(weights[row, place], "weight", space.names[place])
     return weights
+
+
+def _are_in_range(weights: Floats) -> bool:
+    if len(weights) == 1:  # NumPy's two reductions would take a third of a lone search.
+        return all(0 <= weight <= limits.MAGNITUDE for weight in weights.tolist()[0])
+    return bool(0 <= weights.min() <= weights.max() <= limits.MAGNITUDE)
 
 
 def _array(given: Any) -> Floats:
