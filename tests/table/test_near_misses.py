@@ -126,3 +126,19 @@ def test_a_files_own_blank_is_a_blank_among_words_too(build):
     assert index.records["country"][0] == "NA"
     assert index.query({"sex": "NA", "mass": 9})["_distance"][0] == 0
     assert build("\n".join(lines).replace("DE,NA", "DE,5")).records["sex"].count() == 5
+
+
+@pytest.mark.parametrize("form", ["3/14/{:02}", "14-Mar-{:02}", "14.03.{:02} 10:30"])
+def test_two_digit_years_stay_together(build, tmp_path, form):
+    years = list(range(1935, 2006))
+    build("born\n" + "\n".join(form.format(year % 100) for year in years)).save(tmp_path / "ix")
+    index = wsearch.load(tmp_path / "ix")
+    index.add([{"born": form.format(36)}, {"born": "2036-03-14"}])
+    assert index.records["born"].dt.year.tolist() == [*years, 1936, 2036]
+    assert index.query({"born": form.format(40)})["_distance"][0] == 0
+    assert len(index.query({"born": "1950-01-01"}, 9, where=f"born<'{form.format(37)}'")) == 3
+
+
+def test_two_digit_years_on_one_side_of_1950_are_read_as_ever(build):
+    index = build("due\n" + "\n".join(f"3/14/{year}" for year in range(25, 50)))
+    assert index.records["due"].dt.year.tolist() == list(range(2025, 2050))

@@ -18,7 +18,7 @@ from wsearch.schema.options import Roles
 from wsearch.space.catalogue import parse_kind
 from wsearch.space.kinds import Category, Date, Kind, Number
 from wsearch.space.weights import amount
-from wsearch.table import date_order, inference
+from wsearch.table import centuries, date_order, inference
 from wsearch.table.declared_blanks import split_marker, without_missing
 from wsearch.table.options import NotANumberError
 from wsearch.table.parsing import numbers
@@ -62,6 +62,8 @@ def assign_roles(
 
     table = _with_blanks(table, ids.column, candidates)
     columns = _read_candidates(table, candidates, kinds)
+    eras = centuries.evident_units(table, (c for c in columns if columns[c].dtype.kind == "M"))
+    columns |= {name: centuries.typed(table, name, unit) for name, unit in eras.items()}
     left_out = {}
     if chosen is None:
         unasked = {name: cells for name, cells in columns.items() if name not in asked_for}
@@ -80,7 +82,7 @@ def assign_roles(
         scales=_scales(roles.get("scales") or {}, features),
         left_out=left_out,
         reasons=reasons,
-        units=_units(table, typed),
+        units=_units(table, typed) | eras,
         spellings=spellings,
         missing=table.options.missing,
         day_leads=date_order.evident_leads(table),

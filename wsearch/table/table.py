@@ -16,7 +16,7 @@ from wsearch.common.arrays import Floats, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names, quoted
 from wsearch.common.tags import TagLists
-from wsearch.table import values
+from wsearch.table import centuries, values
 from wsearch.table.options import CellError, ReadOptions
 from wsearch.table.parsing import dates, lists, numbers, text
 from wsearch.table.parsing.numbers import Notation
@@ -223,9 +223,13 @@ class Table:
 
     def _parse_dates(self, column: str) -> pd.Series:
         lead = dict(self.options.day_leads).get(column, 0)
-        parsed, places = self.parse_distinct(
-            column, lambda cells: dates.parse(cells, self.options.date_format, lead)
-        )
+        unit = dict(self.options.units or ()).get(column, "")
+
+        def parse(cells: text.Strings) -> pd.Series:
+            times = dates.parse(cells, self.options.date_format, lead)
+            return centuries.moved_back(times, cells, unit)
+
+        parsed, places = self.parse_distinct(column, parse)
         return parsed.take(np.asarray(places)).set_axis(self.frame.index)
 
     def parse_distinct(self, column: str, parse: Callable[[text.Strings], Any]) -> tuple[Any, Any]:

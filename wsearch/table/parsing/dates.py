@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from wsearch.common.arrays import Bools
 from wsearch.common.errors import InputError
 from wsearch.common.names import option
 from wsearch.table.options import CellError
-from wsearch.table.parsing.text import Strings, first, is_filled, matches, rewrite, tidy
+from wsearch.table.parsing.text import Strings, extract, first, is_filled, matches, rewrite, tidy
 
 _TIME = r"(?:(?:T|,? +)\d{1,2}:\d\d.*)?"
 _YEAR_FIRST = rf"^(?:[12]\d{{3}}-(?:0[1-9]|1[0-2])|\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME})$"
@@ -73,6 +75,14 @@ def _with_century(strings: Strings) -> Strings:
     for year, century in ((r"[5-9]\d", "19"), (r"[0-4]\d", "20")):
         strings = rewrite(strings, rf"^(\D*\d\d?\D+)({year})({_TIME})$", rf"\1{century}\2\3")
     return strings
+
+
+def short_years(strings: Strings) -> Strings:
+    """The year of each date that ends in one of two digits, and null for any other cell."""
+    spelled = _spellings(strings)
+    dated = spelled.filter(matches(spelled, f"{_YEAR_LAST}|{_NAMED}"))
+    years = extract(dated, rf"^\D*\d\d?\D+(?:\d\d?\D+)?(?P<it>\d\d){_TIME}$")
+    return years.cast(pa.int64()).take(pc.index_in(spelled, dated))
 
 
 def _reordered(strings: Strings, replacement: str) -> Strings:
