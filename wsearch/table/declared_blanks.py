@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsearch.common.arrays import Bools, Floats
+from wsearch.common.names import Names, fold
 from wsearch.table import values
 from wsearch.table.parsing import numbers, text
 from wsearch.table.table import Table
@@ -32,6 +33,12 @@ def without_missing(table: Table, id_column: str | None) -> Table:
         if own and not values.is_nested(series) and (marked := _marked(table, name, own)).any():
             frame[name] = values.nullable(series).mask(marked)
     return table.with_frame(frame)
+
+
+def could_be_marked(column: str, value: object, markers: list[tuple[str | None, str]]) -> bool:
+    """A quick first test of one cell. A marker without digits must be spelled out in it."""
+    own = (cell for name, cell in markers if name is None or Names([column]).get(name))
+    return any(any(map(str.isdigit, cell)) or fold(cell) in fold(str(value)) for cell in own)
 
 
 def _marked(table: Table, column: str, markers: list[str]) -> Bools:

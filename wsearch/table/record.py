@@ -16,7 +16,7 @@ from wsearch.common.arrays import Floats, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import quoted
 from wsearch.common.tags import TagLists
-from wsearch.table.declared_blanks import without_missing
+from wsearch.table.declared_blanks import could_be_marked, split_marker, without_missing
 from wsearch.table.options import ReadOptions
 from wsearch.table.table import Table, since_1970
 from wsearch.table.values import cell_text, label_of
@@ -42,13 +42,11 @@ class Record:
         self.values, self.columns = values, list(values)
         self.options, self._zones = options, zones
         if options.missing:
-            cells = {column: self.as_table(column) for column in values}
-            self.values = {
-                column: value
-                if without_missing(cells[column], None).frame[column].count()
-                else None
-                for column, value in values.items()
-            }
+            markers = [split_marker(marker) for marker in options.missing]
+            suspects = [name for name in values if could_be_marked(name, values[name], markers)]
+            tables = {name: without_missing(self.as_table(name), None) for name in suspects}
+            blank = {name: None for name in suspects if not tables[name].frame[name].count()}
+            self.values = {**values, **blank}
 
     def __len__(self) -> int:
         return 1
