@@ -11,7 +11,7 @@ import numpy as np
 from wsearch.engines.points import Batch, Points
 
 FLAT_CALL = 1.5e-4  # The NumPy work around any FAISS search
-_CACHED_CELLS = 1_000_000  # Float32 cells that stay in the caches
+_CACHED_CELLS = 4_000_000  # Float32 cells that stay in the caches
 
 
 def flat_build_seconds(points: Points) -> float:
@@ -41,7 +41,7 @@ def scan_query_seconds(points: Points, batch: Batch, k: int) -> float:
     if len(batch.weights) > 1:  # Only the axes of one feature keep their proportions.
         n_screened = int((np.diff(batch.weights[:2, :n_screened]) == 0).all(axis=0).sum())
     n_direct = points.n_axes - n_screened
-    arithmetic = 1.3e-10 + n_screened * 9e-12 + n_direct * 5.2e-11
+    arithmetic = 1.9e-10 + n_screened * 7.2e-12 + n_direct * 5.2e-11
     fetching = (n_screened * 4e-11 + n_direct * 1e-10) / batch.size
     return len(points) * (arithmetic + fetching) + _ranking_seconds(points.n_axes, k) * 2
 
@@ -52,7 +52,7 @@ def tree_build_seconds(points: Points) -> float:
 
 def tree_query_seconds(n_visited: float, leaves_shape: tuple[int, ...], k: int) -> float:
     _, n_axes, leaf_rows = leaves_shape
-    per_axis = 1.3e-10 if math.prod(leaves_shape) < _CACHED_CELLS else 2.5e-10
+    per_axis = 1.4e-10 if math.prod(leaves_shape) < _CACHED_CELLS else 2.8e-10
     return n_visited * leaf_rows * (1.25e-9 + n_axes * per_axis) + _ranking_seconds(n_axes, k)
 
 
