@@ -22,6 +22,7 @@ from wsearch.table.table import Table, since_1970
 from wsearch.table.values import cell_text, label_of
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?")
+_WHOLE = re.compile("0|-?[1-9][0-9]{0,14}")  # The same in every notation
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -63,6 +64,8 @@ class Record:
         if isinstance(value, datetime.timedelta | np.timedelta64):
             value = pd.Timedelta(value).total_seconds()
         value = float(value) if isinstance(value, np.number | decimal.Decimal) else value
+        if isinstance(value, str) and _WHOLE.fullmatch(value):
+            value = int(value)
         if isinstance(value, int | float) and abs(value) <= limits.MAGNITUDE:
             return np.array([value], np.float64)
         return self.as_table(column).numbers(column)
