@@ -7,14 +7,15 @@ from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parents[2] / "docs"
 GROUPS = {
-    "3 to 8 columns": "#2563eb",
-    "Real tables of about 20,000 rows": "#0d9488",
-    "9 to 128 columns": "#7c3aed",
+    "Real tables that were held back": "#0d9488",
+    "Real tables that we tuned on": "#5eead4",
+    "Generated tables of 3 to 8 columns": "#2563eb",
+    "Generated tables of 9 to 384 columns": "#7c3aed",
 }
 
 
 def main():
-    text, figure = (DOCS / "performance.md").read_text(), Figure((8, 5.5), layout="constrained")
+    text, figure = (DOCS / "performance.md").read_text(), Figure((8, 7), layout="constrained")
     panel, labels = figure.subplots(), []
     for title, colour in GROUPS.items():
         table = text.split(f"### {title}")[1].split("###")[0]
@@ -33,5 +34,5 @@ def main():
     panel.margins(x=0.2)
     panel.invert_yaxis()
     panel.spines[["top", "right"]].set_visible(False)
-    panel.legend(frameon=False, fontsize=8, loc="center right")
+    panel.legend(frameon=False, fontsize=8, loc="upper right")
     figure.savefig(DOCS / "speed.png", dpi=110)

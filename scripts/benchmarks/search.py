@@ -19,7 +19,7 @@ def narrow_tables():
 
 
 def wide_tables():
-    for n_columns in (9, 12, 16, 32, 64, 128):
+    for n_columns in (9, 12, 16, 32, 64, 128, 384):
         yield "Gaussian", tables.generated("Gaussian", 201_000, n_columns), 1000
     yield "correlated", tables.generated("correlated", 205_000, 32), 5000
 
@@ -74,5 +74,5 @@ def weights_and_threads(cases):
 
 
 def main():
-    weights_and_threads(compare("3 to 8 columns", narrow_tables()))
-    compare("9 to 128 columns", wide_tables())
+    weights_and_threads(compare("Generated tables of 3 to 8 columns", narrow_tables()))
+    compare("Generated tables of 9 to 384 columns", wide_tables())
