@@ -157,30 +157,20 @@ def bit_patterns(context: Any, builder: Any, signature: Any, arguments: Any) -> 
     return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
 
 
-@operation(lambda integers: Lanes(types.float32, integers.count))
-def as_floats(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.sitofp(arguments[0], context.get_value_type(signature.return_type))
+def _converter(dtype: Any, instruction: str) -> Any:
+    @operation(lambda vector: Lanes(dtype, vector.count))
+    def convert(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.get_value_type(signature.return_type)
+        return getattr(builder, instruction)(arguments[0], kind)
+
+    return convert
 
 
-@operation(lambda floats: Lanes(types.float64, floats.count))
-def as_doubles(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
-
-
-@operation(lambda integers: Lanes(types.int64, integers.count))
-def as_int64(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Of a mask, -1 where it is true."""
-    return builder.sext(arguments[0], context.get_value_type(signature.return_type))
-
-
-@operation(lambda integers: Lanes(types.int32, integers.count))
-def as_int32(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.trunc(arguments[0], context.get_value_type(signature.return_type))
-
-
-@operation(lambda doubles: Lanes(types.float32, doubles.count))
-def as_singles(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.fptrunc(arguments[0], context.get_value_type(signature.return_type))
+as_floats = _converter(types.float32, "sitofp")  # From integers
+as_singles = _converter(types.float32, "fptrunc")  # From float64
+as_doubles = _converter(types.float64, "fpext")
+as_int32 = _converter(types.int32, "trunc")
+as_int64 = _converter(types.int64, "sext")  # Of a mask, -1 where it is true
 
 
 # Across lanes
