@@ -1,4 +1,4 @@
-"""Fourteen real tables, chosen by their shapes before any was timed.
+"""Sixteen real tables, chosen by their shapes before any was timed.
 
 The engines are tuned on one half, which `scripts/benchmark real_tuning` runs alone. The other
 half is held back, to show what a user's own table can expect.
@@ -11,6 +11,7 @@ MOST_ROWS, MOST_QUERIES = 300_000, 10_000
 
 # The package, the table and, unless all its numbers are used, the columns
 TUNING = [
+    ("openintro", "mlb_players_18"),
     ("gapminder", "gapminder"),
     ("modeldata", "cells"),
     ("dplyr", "storms", "year lat long wind pressure"),
@@ -20,7 +21,8 @@ TUNING = [
     ("nycflights13", "flights"),
 ]
 HELD_BACK = [
-    ("openintro", "mlb_players_18"),
+    ("wooldridge", "beauty"),
+    ("openintro", "mlb_teams"),
     ("ISLR", "Caravan"),
     ("wooldridge", "k401ksubs"),
     ("fpp2", "elecdemand"),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wsearch.common.arrays import Bools, Floats, Hashes, Ints
+from wsearch.common.arrays import Bools, Floats, Hashes, Ints, ranges
 from wsearch.engines.native import linked
 from wsearch.engines.points import Batch, Neighbours, Points
 
@@ -39,6 +39,7 @@ class Twins(NamedTuple):
     members: Ints  # Positions, group after group, each group's in table order
     starts: Ints  # Where each group begins in `members`
     sizes: Ints
+    small_size: int  # Nine rows in ten are in a group at least this large.
 
     @classmethod
     def among(cls, points: Points) -> "Twins | None":
@@ -65,7 +66,8 @@ class Twins(NamedTuple):
         )
         members = np.sort(groups << 32 | np.arange(n_rows)) & 0xFFFFFFFF
         sizes = np.bincount(groups)
-        twins = cls(members, sizes.cumsum() - sizes, sizes)
+        small_size = int(np.sort(sizes[groups[sample]])[n_sampled // 10])
+        twins = cls(members, sizes.cumsum() - sizes, sizes, small_size)
         firsts = twins.firsts[groups]
         no_collision = all(
             np.array_equal(rows(firsts[some]), rows(some)) for some in points.blocks()
@@ -78,15 +80,13 @@ class Twins(NamedTuple):
 
     def first_members(self, groups: Ints, counts: Ints) -> Ints:
         """The first `counts[i]` positions of each `groups[i]`, one group after another."""
-        ends = counts.cumsum()
-        places = np.repeat(self.starts[groups] - (ends - counts), counts)
-        positions: Ints = self.members.take(places + np.arange(len(places)), mode="clip")
+        positions: Ints = self.members.take(ranges(self.starts[groups], counts), mode="clip")
         return positions
 
     def search(self, nearest_groups: Search, batch: Batch, k: int) -> Neighbours:
         """The k nearest rows. When groups are large, a few usually hold them all."""
         enough = min(k, len(self.sizes))
-        likely = min(math.ceil(k * len(self.sizes) / len(self.members)) + 1, enough)
+        likely = min(math.ceil(k / self.small_size) + 1, enough)
         if "twin_rows" not in linked:
             likely = enough
         found, is_open = self._rows_of(nearest_groups(batch, likely), k)
