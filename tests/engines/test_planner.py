@@ -24,6 +24,12 @@ def test_one_off_query_goes_to_faiss_and_a_loop_reaches_the_tree(caplog, rng):
     assert (used[0], used[-1]) == ("faiss", "tree")
 
 
+def test_a_query_after_a_batch_uses_the_tree_that_is_there(caplog, rng):
+    rows = rng.normal(size=(2000, 3))
+    index = wsearch.build(rows)
+    assert engines_used(caplog, index, rows) == engines_used(caplog, index, rows[0]) == ["tree"]
+
+
 def test_width_alone_does_not_decide(caplog, rng):
     independent = rng.normal(size=(60_000, 20))
     correlated = independent[:, :3] @ rng.normal(size=(3, 20))

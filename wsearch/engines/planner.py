@@ -105,11 +105,10 @@ class Planner:
             flat = batch.size * timing.masked_query_seconds(self.points)
         elif not ("_faiss" in vars(self) and self._faiss.is_ready_for(batch)):
             flat += len(batch.weights) * timing.flat_build_seconds(self.points)
-        is_small, is_first = batch.size < SMALL_BATCH, not (self._rent or self._trees)
+        is_small, is_set_up = batch.size < SMALL_BATCH, self._trees or "_scan" in vars(self)
+        is_trifle = (batch.size == 1 and not self._rent) or flat + self._rent < _TRIFLE_SECONDS
         reason = "too small a job to repay setting up a compiled engine"
-        if not (
-            is_small and ((is_first and batch.size == 1) or flat + self._rent < _TRIFLE_SECONDS)
-        ):
+        if is_set_up or not (is_small and is_trifle):
             may_compile = (
                 not (is_small or options.is_one_off) or flat + self._rent > PATIENCE_SECONDS
             )
