@@ -11,7 +11,7 @@ import numpy as np
 from wsearch.engines.points import Batch, Points
 
 FLAT_CALL = 1.5e-4  # The NumPy work around any FAISS search
-_CACHED_CELLS = 4_000_000  # Float32 cells that stay in the caches
+_CACHED_CELLS = 600_000  # Float32 cells that stay in the nearer caches
 
 
 def flat_build_seconds(points: Points) -> float:
@@ -52,8 +52,9 @@ def tree_build_seconds(points: Points) -> float:
 
 def tree_query_seconds(n_visited: float, leaves_shape: tuple[int, ...], k: int) -> float:
     _, n_axes, leaf_rows = leaves_shape
-    per_axis = 1.4e-10 if math.prod(leaves_shape) < _CACHED_CELLS else 2.8e-10
-    return n_visited * leaf_rows * (1.25e-9 + n_axes * per_axis) + _ranking_seconds(n_axes, k)
+    waiting = min(max(math.prod(leaves_shape) / _CACHED_CELLS, 1) ** 0.5, 3.5)  # For memory
+    per_row = (5e-10 + n_axes * 7.5e-11) * waiting
+    return n_visited * leaf_rows * per_row + _ranking_seconds(n_axes, k)
 
 
 def _ranking_seconds(n_axes: int, k: int) -> float:
