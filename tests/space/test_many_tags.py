@@ -182,6 +182,12 @@ def test_one_long_cell_does_not_widen_a_large_table(monkeypatch):
         index.search(queries)
 
 
+def test_a_far_query_is_predicted_and_blamed_on_its_tags(many, caplog):
+    index = many[2]
+    assert index.predict({"topics": index.levels("topics")[:60], "x": 1})["_far"].all()
+    assert "mainly because of 'topics'" in caplog.text
+
+
 def test_jobs_give_what_they_would_with_an_axis_for_each_tag():
     rows = posts(150).assign(x=np.random.default_rng(0).normal(size=150))
     pair = packed(rows), wsearch.build(rows, features=list(KINDS), kinds=KINDS, target="y")

@@ -75,7 +75,7 @@ class Space:
         """For each row and feature. A category or packed tags have none, and get 0."""
         scores = np.zeros((len(values), len(self.features)))
         for place, feature in enumerate(self.features):
-            if isinstance(feature, MeasuredFeature) and feature.moments.variance:
+            if not isinstance(feature, CategoryFeature | SetFeature) and feature.moments.variance:
                 first, means = self.first_axes[place], feature.moments.means
                 gaps = values[:, first : first + len(means)] - means
                 scores[:, place] = np.square(gaps).sum(axis=1) / feature.moments.variance
