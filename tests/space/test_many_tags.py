@@ -182,6 +182,34 @@ def test_one_long_cell_does_not_widen_a_large_table(monkeypatch):
         index.search(queries)
 
 
+@pytest.mark.parametrize("way", ["held out", "new table", "stored table"])
+def test_a_test_row_may_have_far_more_tags_than_any_training_row(way, monkeypatch):
+    rows = posts(150, n_tags=200, blanks=0)
+    rows.at[7, "topics"], rows.at[7, "day"] = [f"t{n}" for n in range(200)], 99
+    stored = rows[10:] if way == "new table" else rows
+    test = None if way == "held out" else rows[:10]
+    dense = wsearch.build(stored, features=list(KINDS), kinds=KINDS, target="y")
+    expected = dense.evaluate(test, time="day").predict({"k": 5, "bandwidth": 2.0})
+    monkeypatch.setattr(tags_kind, "_MOST_DENSE", 0)
+    evaluation = packed(stored).evaluate(test, time="day")
+    assert evaluation.test.frame["day"].max() == 99
+    assert evaluation.scores["rmse"].notna().all()
+    pd.testing.assert_frame_equal(evaluation.predict({"k": 5, "bandwidth": 2.0}), expected)
+
+
+def test_a_stored_row_with_very_many_tags_serves_as_a_query(monkeypatch):
+    monkeypatch.setattr(tags_kind, "_SPARE_ROOM", 1000)
+    rows = posts(150, n_tags=200, blanks=0).assign(x=np.random.default_rng(0).normal(size=150))
+    rows.at[7, "topics"] = [f"t{n}" for n in range(200)]
+    pair = packed(rows), wsearch.build(rows, features=list(KINDS), kinds=KINDS, target="y")
+    for job in (
+        lambda index: index.like(7),
+        lambda index: index.like([7, 8], blend=True),
+        lambda index: index.predict(like=7, k=5, bandwidth=2.0),
+    ):
+        pd.testing.assert_frame_equal(*map(job, pair))
+
+
 def test_a_far_query_is_predicted_and_blamed_on_its_tags(many, caplog):
     index = many[2]
     assert index.predict({"topics": index.levels("topics")[:60], "x": 1})["_far"].all()

@@ -4,7 +4,7 @@
 
 The first axis is always 0, and is where the whole set's cost is counted. The size includes tags
 that no stored row has, and is -1 for a blank. The words hold the codes of the other tags, rising,
-each plus 1, several to a word. A stored set that is too long for them is kept in `long_sets`, and
+each plus 1, several to a word. A set that is too long for them must be listed in `long_sets`, and
 its first word is -1 for the first such set, -2 for the second, and so on.
 """
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -73,7 +73,17 @@ class SetFeature(MeasuredFeature):
     """Tags of very many sorts. They cost what their coordinates would, but are packed."""
 
     kind: Tags
-    packing: Packing
+
+    @property
+    def packing(self) -> Packing:
+        assert self.kind.packing is not None
+        return self.kind.packing
+
+    def admitting(self, cells: Cells) -> "SetFeature":
+        if self.kind.name not in cells.columns:
+            return self
+        kind = self.kind.admitting(lambda function: [function(cells)])
+        return self if kind is self.kind else replace(self, kind=kind)
 
     @property
     def expanded(self) -> MeasuredFeature:
@@ -135,7 +145,7 @@ def fit_feature(kind: Kind, tolerance: float | None, each_part: EachPart) -> Fea
     if isinstance(kind, Measured):
         kind = kind.fitted(each_part)
         if isinstance(kind, Tags) and kind.packing:
-            return SetFeature(kind, kind.moments(each_part), tolerance, kind.packing)
+            return SetFeature(kind, kind.moments(each_part), tolerance)
         return MeasuredFeature(kind, kind.moments(each_part), tolerance)
 
     def count_levels(cells: Cells) -> list[tuple[str, int]]:

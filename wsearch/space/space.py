@@ -42,6 +42,11 @@ class Space:
         """With an axis for each tag, in place of packed sets."""
         return Space([f.expanded if isinstance(f, SetFeature) else f for f in self.features])
 
+    def admitting(self, cells: Cells) -> "Space":
+        """One that can encode these cells, however many tags they have. Distances are the same."""
+        features = [f.admitting(cells) if isinstance(f, SetFeature) else f for f in self.features]
+        return self if features == self.features else Space(features)
+
     @property
     def origin(self) -> Floats:
         """The mean of each number axis, and 0 on the axes that mark blanks."""

@@ -73,11 +73,17 @@ class Tags(Measured):
         shares = np.array([counts[tag] for tag in commonest]) / np.count_nonzero(sizes >= 0)
         packing = Packing(shares, _room_for(sizes))
         kind = replace(self, tags={tag: tags[tag] for tag in commonest}, packing=packing)
-        if sizes.max() <= packing.room:
-            return kind
-        long = each_part(lambda cells: packing.overlong(*kind._known(kind._read(cells))))
-        long_sets = sorted({codes for part in long for codes in part.values()})
-        return replace(kind, packing=replace(packing, long_sets=long_sets))
+        return kind if sizes.max() <= packing.room else kind.admitting(each_part)
+
+    def admitting(self, each_part: EachPart) -> "Tags":
+        """Able to pack these cells too, however long. Other cells are packed as before."""
+        packing = self.packing
+        assert packing is not None
+        long = each_part(lambda cells: packing.overlong(*self._known(self._read(cells))))
+        new = sorted({codes for part in long for codes in part.values()} - {*packing.long_sets})
+        if not new:
+            return self
+        return replace(self, packing=replace(packing, long_sets=packing.long_sets + new))
 
     def moments(self, each_part: EachPart) -> Moments:
         if not (packing := self.packing):

@@ -171,8 +171,9 @@ class _Evaluator(NamedTuple):
             )
         ties = Ties.of(rows.redefined(validation=validation))
         kept, held_out = splits(ties, usable, 1, _MOST_HELD_OUT, self.seed)[0]
-        training = self._trained(rows, kept)
-        test = _comparable(training, rows.table.take(held_out))
+        test = rows.table.take(held_out)
+        training = _admitting(self._trained(rows, kept), test)
+        test = _comparable(training, test)
         return Evaluation(training, test, self._interval, validation.tested_on, others)
 
     def on_table(self, rows: LocalRows, source: Source) -> Evaluation:
@@ -185,6 +186,7 @@ class _Evaluator(NamedTuple):
                 f"{table.source or 'The test table'} lacks the target, "
                 f"{quoted(schema.target.name)}."
             )
+        rows = _admitting(rows, cells)
         training = self._weighted(rows)
         test = _comparable(
             training, cells.take(np.flatnonzero(~np.isnan(schema.target.encode(cells))))
@@ -199,7 +201,8 @@ class _Evaluator(NamedTuple):
         # Tuning has seen these rows, or others would vouch for them, so they go a fifth at a time.
         folds = [_Fold(training, np.flatnonzero(own < 0))] if (own < 0).any() else []
         for kept, held_out in splits(ties, is_tested, len(rows), len(rows), self.seed):
-            folds.append(_Fold(self._trained(rows, kept), np.flatnonzero(np.isin(own, held_out))))
+            places = np.flatnonzero(np.isin(own, held_out))
+            folds.append(_Fold(_admitting(self._trained(rows, kept), test.take(places)), places))
         scored = np.sort(np.concatenate([fold.places for fold in folds]))  # Not the earliest rows
         folds = [fold._replace(places=scored.searchsorted(fold.places)) for fold in folds]
         return Evaluation(training, test.take(scored), self._interval, name, folds=tuple(folds))
@@ -215,6 +218,15 @@ class _Evaluator(NamedTuple):
     def _weighted(self, rows: LocalRows) -> LocalRows:
         weights = self.options.get("weights")
         return rows if weights is None else LocalRows(rows.schema.weighted(weights), rows.table)
+
+
+def _admitting(rows: LocalRows, test: Table) -> LocalRows:
+    """A test row may have more tags than the packing of these rows has room for."""
+    with collecting_notices():
+        space = rows.schema.space.admitting(test)
+    if space is rows.schema.space:
+        return rows
+    return LocalRows(replace(rows.schema, space=space), rows.table, rows.row_labels)
 
 
 def _comparable(rows: LocalRows, test: Table) -> Table:
