@@ -188,6 +188,7 @@ def test_borders_and_spellings(shop, engine, query, options, ids):
         ({"price": "1..2"}, {"within": {"price": 1}}, "is a range, but a rule needs"),
         ({"price": "max"}, {"same": "price"}, "is a range, but a rule needs"),
         ({}, {"k": None}, "radius"),
+        ({"sold": "2021-03-17..2021-03-17"}, {"within": {"sold": 1}}, "is a range, but a rule"),
         ({"price": "3..1"}, {}, "from a lower to a higher"),
         ({"price": "a..b"}, {}, "not a number"),
     ],
@@ -274,3 +275,44 @@ def test_explain_gives_kilometres():
     found = wsearch.build(rows, kinds=MIXED_KINDS).query(rows[:3], explain=True)
     expected = reference.kilometres(rows, rows[:3])[found["_query"], found["id"]]
     np.testing.assert_allclose(found["_km_place"], expected, atol=1e-6)
+
+
+TIMES = ["2021-02-28 23:00", "2021-03-01 00:00", "2021-03-28 00:00", "2021-03-28 23:59:59.5"]
+TIMES += ["2021-03-29 00:00", "2021-03-31 15:00", "2021-04-01 00:00"]
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Paris"])  # There, 28 March has 23 hours.
+@pytest.mark.parametrize(
+    ("wish", "inside"),
+    [
+        ("2021-03-01..2021-03-28", [1, 2, 3]),
+        ("..31 Mar 2021", [0, 1, 2, 3, 4, 5]),
+        ("2021-03-28..2021-03-28", [2, 3]),
+        ("2021-03-28 12:00..2021-03-28", [3]),
+        ("2021-03..2021-03", [1, 2, 3, 4, 5]),
+        ("2021-03-01..2021-03-28 00:00", [1, 2]),
+        ("2021-03-31..", [5, 6]),
+        ("2021-03-28", [2]),
+    ],
+)
+def test_a_range_takes_in_the_whole_of_its_last_day(wish, inside, zone, tmp_path):
+    sold = pd.to_datetime(TIMES, format="ISO8601").tz_localize(zone)
+    wsearch.build(pd.DataFrame({"sold": sold}), features="sold").save(tmp_path / "ix")
+    index = wsearch.load(tmp_path / "ix")
+    assert index.query({"sold": wish}, None, radius=0)["id"].tolist() == inside
+    found = index.query(pd.DataFrame({"sold": ["..2021-02-28", wish, None]}), None, radius=0)
+    assert found["id"].tolist() == [0, *inside]
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+@pytest.mark.parametrize("wish", ["..2021-03-31", "..2021-03"])
+def test_among_plain_dates_the_day_after_a_range_is_a_whole_day_off(wish, zone):
+    sold = pd.date_range("2021-03-30", periods=4, tz=zone)
+    index = wsearch.build(pd.DataFrame({"sold": sold}), features="sold", scales={"sold": 1})
+    assert index.query({"sold": wish})["_distance"].tolist() == pytest.approx([0, 0, 1, 2])
+
+
+def test_a_range_may_end_at_a_time_that_is_written_with_no_colon():
+    index = wsearch.build(pd.DataFrame({"sold": TIMES}), kinds={"sold": "date"})
+    found = index.query({"sold": "..28.03.2021 12h"}, None, radius=0, date_format="%d.%m.%Y %Hh")
+    assert found["id"].tolist() == [0, 1, 2]

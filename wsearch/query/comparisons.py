@@ -1,12 +1,12 @@
 """A column of numbers or dates against typed values, each value at its own precision."""
 
 import operator
-import re
 from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from wsearch.common.arrays import Bools
 from wsearch.common.errors import InputError
@@ -14,11 +14,10 @@ from wsearch.common.names import quoted
 from wsearch.table import values
 from wsearch.table.inference import inferred
 from wsearch.table.options import ReadOptions
-from wsearch.table.parsing import numbers
+from wsearch.table.parsing import dates, numbers
 from wsearch.table.table import Table
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_PERIODS = {"Y": r"\d{4}", "M": r"\d{4}-\d\d", "D": r"(?!\d{8}T)[^:]*", "exact": r"(?s).*"}
 
 
 def compare(
@@ -69,10 +68,7 @@ def _compare_dates(
     cells: pd.Series, column: str, symbol: str, literals: list[str], options: ReadOptions
 ) -> Bools:
     """A year, a month, or a date with no time stands for all its moments."""
-    periods = [
-        next(period for period, form in _PERIODS.items() if re.fullmatch(form, each.strip()))
-        for each in literals
-    ]
+    periods = dates.periods(pa.array(literals, pa.string())).tolist()
     starts = [
         f"{each.strip()}-01-01"[:10] if period in "YM" else each
         for each, period in zip(literals, periods, strict=True)

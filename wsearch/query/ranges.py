@@ -1,6 +1,7 @@
 """Wishes such as `..2200`, `15..17` and `max`, in place of a query's one value."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,9 @@ import pyarrow.compute as pc
 from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.common.names import fold
 from wsearch.space.features import MeasuredFeature
-from wsearch.space.kinds import Date, Kind, Log, Number, Ordinal
+from wsearch.space.kinds import Date, Kind, Log, Measured, Number, Ordinal
 from wsearch.space.space import Space
-from wsearch.table.parsing import text
+from wsearch.table.parsing import dates, text
 from wsearch.table.record import Record
 from wsearch.table.table import Table
 
@@ -28,6 +29,7 @@ class _End(NamedTuple):
 
     words: Ints  # A place in `_WORDS`, or `_TYPED`
     typed: pd.Series  # Blank where there is a word
+    in_range: Bools  # Whether the query has a `..`
 
     def values(self, unbounded: float, least: float, greatest: float, typed: Floats) -> Floats:
         named = np.array([unbounded, least, greatest, np.nan])[self.words]
@@ -60,7 +62,7 @@ def encode_wishes(
         low = first.values(
             -np.inf, least, greatest, np.where(blank[:, place], np.nan, lows[:, axis])
         )
-        high = last.values(np.inf, least, greatest, feature.kind.coordinates(sides[1])[0])
+        high = last.values(np.inf, least, greatest, _upper_ends(feature.kind, sides[1], last))
         if (wrong := (low > high) | (np.isnan(low) != np.isnan(high))).any():
             problem = "is not a range from a lower to a higher value."
             cells.refuse(feature.kind.name, int(wrong.argmax()), problem)
@@ -72,6 +74,24 @@ def encode_wishes(
     return lows, highs if (lows != highs).any() else None, blank if blank.any() else None
 
 
+def _upper_ends(kind: Measured, cells: Table | Record, last: _End) -> Floats:
+    """As in a condition, a day or a month that ends a range counts to its last moment."""
+    ends, name = kind.coordinates(cells)[0].copy(), kind.name
+    if not isinstance(kind, Date):
+        return ends
+    table = cells if isinstance(cells, Table) else cells.as_table(name)
+    periods, times = dates.periods(table.strings(name)), replace(table, zones={}).clock_times(name)
+    for period in "DM":
+        starts = times.astype(f"M8[{period}]")
+        # A `date_format` may give a time of day that has no colon to show it.
+        is_whole = last.in_range & (periods == period) & (times == starts)
+        # Among plain dates the last day is its midnight, so that the next stays a whole day off.
+        days = (starts[is_whole] + 1).astype("M8[D]") - int(not kind.has_times)
+        seconds = table.with_frame(pd.DataFrame({name: days})).seconds(name)
+        ends[is_whole] = np.nextafter(seconds, -np.inf) if kind.has_times else seconds
+    return ends
+
+
 def first_wish(space: Space, cells: Table | Record, name: str) -> int | None:
     """The first query that gives a wish for this column, in place of a value."""
     if name not in space.places or not (
@@ -80,7 +100,7 @@ def first_wish(space: Space, cells: Table | Record, name: str) -> int | None:
         return None
     low, high = ends
     has_word = (low.words != _TYPED) | (high.words != _TYPED)
-    wishes = np.flatnonzero(has_word | (low.typed.notna() & (low.typed != high.typed)))
+    wishes = np.flatnonzero(has_word | low.in_range)
     return int(wishes[0]) if len(wishes) else None
 
 
@@ -105,13 +125,14 @@ def _ends(kind: Kind, cells: Table | Record) -> tuple[_End, _End] | None:
         is_as_typed = is_as_typed | np.array([*(fold(x) in levels for x in labels), False])[codes]
     parts = pc.split_pattern(whole, "..", max_splits=1)
     pieces, starts = pc.utf8_trim_whitespace(parts.values), np.asarray(parts.offsets)
+    in_range = (np.diff(starts) > 1) & ~is_as_typed
 
     def end(places: Ints) -> _End:
         written = pieces.take(places)
         words = pa.array([None if word in levels else word for word in _WORDS], written.type)
         found = np.asarray(pc.index_in(pc.ascii_lower(written), words).fill_null(_TYPED))
         typed = pc.if_else(is_as_typed, strings, pc.if_else(found == _TYPED, written, None))
-        return _End(np.where(is_as_typed, _TYPED, found), cells.series(typed))
+        return _End(np.where(is_as_typed, _TYPED, found), cells.series(typed), in_range)
 
     return end(starts[:-1]), end(starts[1:] - 1)
 

@@ -11,9 +11,8 @@ from wsearch.space.moments import Moments
 from wsearch.space.tags import Tags
 from wsearch.space.wild_cells import Strays
 
-METHOD = (
-    1  # Raise this when the same records would be fitted otherwise: older fits are then redone.
-)
+# Raise this when the same records would be fitted otherwise: older fits are then redone.
+METHOD = 2
 _MOST_LEVELS = 1000  # More would swell the manifest, so they are counted again.
 
 

@@ -4,7 +4,7 @@ To add a kind, subclass `Measured`, write `coordinates`, and list it in `catalog
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -92,9 +92,15 @@ class Number(Measured):
         return [cells.numbers(self.name)]
 
 
+@dataclass(frozen=True)
 class Date(Measured):
+    has_times: bool = field(default=False, compare=False)  # Whether any stored date has a time
+
     word = "date"
     reads = "date"
+
+    def fitted(self, each_part: EachPart) -> "Date":
+        return replace(self, has_times=any(each_part(lambda cells: cells.has_times(self.name))))
 
     @property
     def unit(self) -> float:

@@ -81,6 +81,9 @@ class Record:
                 return since_1970(np.array([time.asm8]))
         return self.as_table(column).seconds(column)
 
+    def has_times(self, column: str) -> bool:
+        return self.as_table(column).has_times(column)
+
     def labels(self, column: str) -> tuple[Ints, list[str]]:
         value = self.values[column]
         return (np.array([-1]), []) if pd.isna(value) else (np.array([0]), [label_of(value)])

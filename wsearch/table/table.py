@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from wsearch.common import limits
 from wsearch.common.arrays import Floats, Ints
@@ -144,6 +145,15 @@ class Table:
         return since_1970(
             (series if series.dt.tz is None else series.dt.tz_convert(None)).to_numpy()
         )
+
+    def clock_times(self, column: str) -> NDArray[np.datetime64]:
+        """As a clock in their own zone shows them."""
+        return values.plain(self.typed(column, "date")).dt.tz_localize(None).to_numpy()
+
+    def has_times(self, column: str) -> bool:
+        """Whether any date has a time of day."""
+        times = self.clock_times(column)
+        return bool((times > times.astype("M8[D]")).any())
 
     def labels(self, column: str) -> tuple[Ints, list[str]]:
         """The distinct values as text, and each row's place among them, or -1 where blank."""

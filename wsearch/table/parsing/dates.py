@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from wsearch.common.arrays import Bools
 from wsearch.common.errors import InputError
@@ -95,6 +96,13 @@ def are_dates(strings: Strings) -> Bools:
     strings = _spellings(strings)
     dated = matches(strings, f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}")
     return dated & ~matches(strings, _VERSION_NUMBER)
+
+
+def periods(strings: Strings) -> NDArray[np.str_]:
+    """What each cell spans as it is written: NumPy's unit "Y", "M" or "D", or else "exact"."""
+    strings = pc.utf8_trim_whitespace(strings)
+    forms = {"exact": r":|^\d{8}T", "Y": r"^\d{4}$", "M": r"^\d{4}-\d\d$"}
+    return np.select([matches(strings, form) for form in forms.values()], list(forms), "D")
 
 
 def share_of_dates(strings: Strings, date_format: str | None) -> float:
