@@ -86,3 +86,25 @@ def test_the_command_shows_comparables_that_add_up(folder, cli):
     total = sum(float(line[-2]) * float(line[-1][:-1]) / 100 for line in lines)
     assert total == pytest.approx(float(estimate[-2]), rel=0.01)
     assert estimate[-2] == answer.splitlines()[2].split()[0]
+
+
+@pytest.mark.parametrize("setting", [{"k": 64}, {"kernel": "gaussian"}, {"bandwidth": 1.0}])
+def test_a_notice_says_that_a_setting_turns_the_adjustments_off(tuned, rows, setting, caplog):
+    plain = wsearch.build(rows[:600], kinds=MIXED_KINDS, target="y", weights=tuned.weights)
+    expected = plain.predict(rows[600:], **setting)
+    tuned.predict(rows[600:])
+    assert "adjustments" not in caplog.text
+    pd.testing.assert_frame_equal(tuned.predict(rows[600:], **setting), expected)
+    assert "adjustments are not applied" in caplog.text
+
+
+def test_giving_the_tuned_k_changes_no_prediction(rows):
+    labels = pd.qcut(rows["y"].rank(method="first"), 10, labels=list("abcdefghij")).astype(str)
+    index = wsearch.build(rows.assign(y=labels)[:600], kinds=MIXED_KINDS, target="y")
+    settings = index.tune().settings
+    assert settings.k
+    assert not settings.adjusted
+    for options in ({}, {"where": "size>0"}, {"weights": {"size": 1.5 * index.weights["size"]}}):
+        expected = index.predict(rows[600:], **options)
+        pd.testing.assert_frame_equal(index.predict(rows[600:], k=settings.k, **options), expected)
+    assert len(index.predict(rows[600:601], k=3, explain=True)) == 3

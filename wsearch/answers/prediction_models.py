@@ -143,7 +143,8 @@ def _calibrated(rows: Rows, choice: _Choice, options: EngineOptions) -> Model | 
         hidden = (by_feature > 0) & ~often_blank(rows) if choice.hides else None
         calibration = Calibration(judges, schema.space, weights, exact, hidden, is_quick)
         # Settings that `tune` chose by leave-one-out stay in force when features are left out.
-        settings = choice.asked or (tuned.reopened() if tuned.adjusted or is_quick else tuned)
+        usual = tuned.reopened() if tuned.adjusted or is_quick else tuned
+        settings = choice.asked if choice.asked and not choice.asked.repeats(usual) else usual
         return Model(voters, settings, calibration)
 
     return rows.cache.get(("model", choice), calibrate, lambda _: _MODEL_BYTES)

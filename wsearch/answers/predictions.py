@@ -63,6 +63,11 @@ def predict(
     options = request.engine._replace(is_one_off=request.batch.size < SMALL_BATCH)
     target, n = rows.schema.target, request.batch.size
     _check_level(level, target.name, has_labels=bool(target.labels))
+    if asked and (tuned := rows.schema.definition.settings) and tuned.adjusted:
+        logger.warning(
+            "The tuned adjustments are not applied if you give k, bandwidth, kernel or degree. "
+            "To apply them, leave those out."
+        )
     limits.check("Cells in the result", n * target.outcomes.width, limits.RESULT_CELLS)
     predicted = np.full((n, target.outcomes.n_labels or 1), np.nan)
     winners, bounds, culprits = np.zeros(n), np.full((2, n), np.nan), np.full(n, -1)

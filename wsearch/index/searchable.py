@@ -110,7 +110,8 @@ class Searchable(Generic[SomeRows]):
     ) -> pd.DataFrame:
         """Predict the target from each query's neighbours.
 
-        Settings that are not given come from `tune`, or else are chosen by leave-one-out.
+        With no `k`, `bandwidth`, `kernel` or `degree`, a tuned index predicts as `tune` chose.
+        Giving one turns its adjustments off. Whatever is left open is chosen by leave-one-out.
 
         Args:
             queries: As for `query`.

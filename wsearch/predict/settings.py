@@ -52,6 +52,11 @@ class Settings:
             smoothing=None if k is None and bandwidth is None else 0.0,
         )
 
+    def repeats(self, tuned: "Settings") -> bool:
+        """Whether a caller's settings say only what `tune` chose. A bandwidth fixes them all."""
+        is_alike = (self.kernel, self.degree, self.k) == (tuned.kernel, tuned.degree, tuned.k)
+        return is_alike and self.bandwidth is None and tuned.k is not None
+
     def reopened(self) -> "Settings":
         """The same kernel and degree, with the rest to be chosen afresh."""
         return Settings(self.kernel, degree=self.degree, optimism=self.optimism)
