@@ -140,6 +140,13 @@ def test_table_shows_the_query_lines_up_wide_text_and_acts_on_nothing(cli):
     assert len({cell_len(line) for line in lines[3:]}) == 1
 
 
+@pytest.mark.parametrize("place", [["Place=42.06, -93.64"], ["lat=42.06", "lon=-93.64"]])
+def test_table_shows_the_query_s_place_under_its_columns(cli, place):
+    Path("places.csv").write_text("id,lat,lon\n1,42,-93\n2,43,-94\n")
+    done = cli("query", "places.csv", "--kind", "place=geo:lat,lon", *place, "--format", "table")
+    assert done.stdout.splitlines()[2].split() == ["query", "42.06", "-93.64"]
+
+
 def test_several_likes_and_chosen_columns(cli, index):
     found = frame(cli("query", "ix", "--like", "100", "--like", "200", "--columns", "id,age"))
     assert list(found) == ["_query", "_query_id", "_rank", "_distance", "id", "age"]

@@ -14,6 +14,7 @@ from rich.cells import cell_len, set_cell_size
 from wsearch.cli.stderr import inert
 from wsearch.common.names import counted, fold
 from wsearch.index.searchable import Searchable
+from wsearch.query.read_queries import column_values
 from wsearch.table.values import cell_text, is_decimal, printable
 from wsearch.table.values import plain as plain_values
 
@@ -59,7 +60,7 @@ def neighbours(frame: pd.DataFrame, index: Searchable[Any], query: Mapping[str, 
     kinds, first = index.kinds, (index.id, index.target)
     shares = {kind.columns[-1]: f"_share_{kind.name}" for kind in kinds}
     hidden = [*shares.values(), *["_query"] * bool(query)]
-    asked = {fold(name): value for name, value in query.items()} | {"_rank": "query"}
+    asked = _by_column(query, index) | {"_rank": "query"}
 
     def interest(name: str) -> float:
         if name.startswith("_") or name in first:
@@ -90,6 +91,16 @@ def neighbours(frame: pd.DataFrame, index: Searchable[Any], query: Mapping[str, 
             )
         columns.append(column)
     return _draw(columns)
+
+
+def _by_column(query: Mapping[str, Any], index: Searchable[Any]) -> dict[str, Any]:
+    """Under folded names, and with a value such as a place spread over its feature's columns."""
+    asked = {fold(name): value for name, value in query.items()}
+    for kind in index.kinds:
+        if kind.names_columns and fold(kind.name) in asked and fold(kind.columns[0]) not in asked:
+            parts = (str(part).strip() for part in column_values(asked[fold(kind.name)]))
+            asked.update(zip(map(fold, kind.columns), parts, strict=False))
+    return asked
 
 
 def _bar(share: float) -> str:

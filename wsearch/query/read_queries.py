@@ -62,6 +62,11 @@ def query_cells(
     return without_missing(table, schema.definition.id)
 
 
+def column_values(value: Any) -> list[Any]:
+    """The parts of a value for a feature of several columns, such as "42.06,-93.64"."""
+    return value.split(",") if isinstance(value, str) else np.ravel(value).tolist()
+
+
 def _list_text(value: Any) -> Any:
     return value if pd.api.types.is_scalar(value) or value is None else cell_text(list(value))
 
@@ -88,10 +93,7 @@ def _named_values(
         columns: tuple[str, ...] = (name,)
         parts = [value]
         if name in places and name not in allowed:
-            columns, parts = (
-                places[name],
-                value.split(",") if isinstance(value, str) else np.ravel(value).tolist(),
-            )
+            columns, parts = places[name], column_values(value)
             if len(parts) != len(columns):
                 raise InputError(f"{quoted(name)} needs {listing(columns)}, not {quoted(value)}.")
         if any(column in values for column in columns):
