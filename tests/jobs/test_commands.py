@@ -15,6 +15,15 @@ def test_match_prints_the_balance_and_writes_its_files(cli, folder):
     assert (folder / "balance.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_match_lists_only_the_features_that_it_compares(cli, folder, people):
+    people.assign(site="A").to_csv("study.csv", index=False)
+    notices = cli("match", "study.csv", "--cases", "smoker=yes", "--effect", "systolic_bp").stderr
+    assert "Compared 'sex', 'age', 'height', 'weight'" in notices
+    assert "'smoker'" not in notices
+    assert "'site' is constant" in notices
+    assert "Features: " in cli("outliers", "study.csv").stderr
+
+
 def test_fill_reports_each_column(cli, folder, people):
     people.assign(age=people["age"].astype("Int64").mask(people.index < 9)).to_csv(
         "gaps.csv", index=False

@@ -9,6 +9,7 @@ from wsearch.cli.options import Format, FormatChoice, IndexOrTable, Output
 from wsearch.cli.sources import check_not_an_input, open_source
 from wsearch.cli.stderr import progress_bar, say
 from wsearch.common.errors import require_extra
+from wsearch.common.notices import muting_notice
 from wsearch.jobs.options import DuplicateOptions, JobOptions, MatchOptions, OutlierOptions
 from wsearch.schema.options import Roles
 
@@ -40,12 +41,14 @@ def match(
     wsearch match study.csv --cases treat=1 -k 2 --same race --within age=2 -o matched.csv
     """
     from wsearch.cli import stdout
+    from wsearch.schema.summary import FEATURES_NOTICE
 
     if plot:
         require_extra("plot", "matplotlib")
     for path in (output, pairs, plot):
         check_not_an_input(path, source)
-    index = open_source(source, roles, options)
+    with muting_notice(FEATURES_NOTICE):  # The summary lists those that are really compared.
+        index = open_source(source, roles, options)
     with progress_bar("Matching") as update:
         matched = index.match(cases, progress=update, **options)
     for sentence in matched.summary:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+_muted: ContextVar[str | None] = ContextVar("muted notice", default=None)
 
 
 def notice_logger(name: str) -> logging.Logger:
@@ -15,6 +16,8 @@ def notice_logger(name: str) -> logging.Logger:
 
 
 def _divert(record: logging.LogRecord) -> bool:
+    if record.msg == _muted.get():
+        return False
     collected = _collected.get()
     if collected is None or record.levelno < logging.WARNING:
         return True
@@ -31,3 +34,13 @@ def collecting_notices() -> Iterator[list[str]]:
         yield notices
     finally:
         _collected.reset(token)
+
+
+@contextmanager
+def muting_notice(template: str) -> Iterator[None]:
+    """Notices raised in this thread from this template are dropped."""
+    token = _muted.set(template)
+    try:
+        yield
+    finally:
+        _muted.reset(token)

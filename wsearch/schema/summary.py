@@ -15,6 +15,7 @@ from wsearch.space.features import CategoryFeature, Feature, MeasuredFeature
 
 logger = notice_logger(__name__)
 
+FEATURES_NOTICE = "Features: %s."
 _CONSTANT = "constant, so it adds nothing"
 _WIDEST_CLASSES = 10  # A target of whole numbers that span no more may hold class codes.
 _TYPES = {
@@ -70,7 +71,7 @@ def report_choices(schema: Schema, roles: Roles) -> None:
     if target := schema.fitted_target:
         target.check_size()
     if roles.get("features") is None:
-        logger.warning("Features: %s.", listing(schema.space.names))
+        logger.warning(FEATURES_NOTICE, listing(schema.space.names))
     for column, reason in definition.left_out.items():
         logger.warning("Left out %s: %s.%s", quoted(column), reason, _suggestion(column, reason))
     if definition.numbers_its_rows and definition.id != "id":
