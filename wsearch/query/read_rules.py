@@ -136,9 +136,8 @@ class AskedRules:
             {"date": "dates", "rank": "levels"}.get(each.form, "numbers") for each in (key, own)
         ]
         units = [self._schema.definition.units.get(each.column) for each in (key, own)]
-        if "label" not in (key.form, own.form) and (
-            sorts[0] != sorts[1] or (all(units) and units[0] != units[1])
-        ):
+        units_differ = all(units) and units[0] != units[1] and key.form != "date"
+        if "label" not in (key.form, own.form) and (sorts[0] != sorts[1] or units_differ):
             held, other = units if sorts[0] == sorts[1] else sorts
             raise InputError(
                 f"{quoted(key.column)} holds {held}, but query.{own.column} holds {other}."

@@ -97,7 +97,16 @@ class Date(Measured):
     has_times: bool = field(default=False, compare=False)  # Whether any stored date has a time
 
     word = "date"
+    usage = ", or date:1925 with a year from 1850 to 2050"
     reads = "date"
+
+    def arguments_fit(self) -> bool:
+        return not self.arguments or ",".join(self.arguments) in map(str, range(1850, 2051))
+
+    @property
+    def first_year(self) -> int | None:
+        """The earliest that a two-digit year can mean, if the user has said."""
+        return int(self.arguments[0]) if self.arguments else None
 
     def fitted(self, each_part: EachPart) -> "Date":
         return replace(self, has_times=any(each_part(lambda cells: cells.has_times(self.name))))

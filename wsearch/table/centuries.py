@@ -1,16 +1,18 @@
 """Two-digit years run from 1950 to 2049, unless that would cut a column's years in two.
 
-Birthdays from 35 to 69 are all in the 1900s. The index remembers that as the column's unit, so that
-queries and added rows are read in the same way.
+Birthdays from 35 to 85 are all in the 1900s. The index remembers the first of the hundred years as
+the column's unit, so that queries and added rows are read in the same way.
 """
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from wsearch.common.errors import InputError
+from wsearch.common.names import option, quoted
 from wsearch.table.parsing import dates, text
 
 if TYPE_CHECKING:
@@ -19,20 +21,22 @@ if TYPE_CHECKING:
 _UNIT = "years from "
 _NEAR = 5  # Years. A column is cut if it has some this near to the cut on both sides.
 _FEWEST_YEARS = 5
+_SURELY_PAST = 70  # Due dates and leases seldom reach 2070.
 
 
-def evident_units(table: "Table", columns: Iterable[str]) -> dict[str, str]:
-    """The unit of each column that would be cut. They share one, so that they can be compared."""
+def units(table: "Table", declared: Mapping[str, int | None]) -> dict[str, str]:
+    """For those of these date columns that have a first year, declared or evident."""
     firsts = {
-        column: first
-        for column in columns
-        if column in table.samples and (first := _first_year(table, column))
+        column: first or _evident_first_year(table, column)
+        for column, first in declared.items()
+        if column in table.samples
     }
-    return {column: f"{_UNIT}{min(firsts.values())}" for column in firsts}
+    return {column: f"{_UNIT}{first}" for column, first in firsts.items() if first}
 
 
-def _first_year(table: "Table", column: str) -> int | None:
-    if table.options.date_format or column in table.numeric_samples:
+def _evident_first_year(table: "Table", column: str) -> int | None:
+    """None if the column is not cut. If it is, and could be read in two ways, that is an error."""
+    if column in table.numeric_samples:
         return None
     if not dates.short_years(table.samples[column][:20]).drop_null():
         return None
@@ -40,8 +44,15 @@ def _first_year(table: "Table", column: str) -> int | None:
     near = years[np.abs(years - 49.5) < _NEAR]
     if len(years) < _FEWEST_YEARS or not (near < 50).any() or not (near >= 50).any():
         return None
-    first = int(years[np.diff(years, prepend=years[-1] - 100).argmax()])  # After the widest gap
-    return 1900 + first if first < 50 else None
+    gaps = np.diff(years, prepend=years[-1] - 100)
+    second, widest = np.sort(gaps)[-2:]
+    if widest < max(2 * second, _NEAR) or years[-1] < _SURELY_PAST:
+        raise InputError(
+            f"The two-digit years in {quoted(column)} do not show their centuries. "
+            f"Name the earliest year that they can mean, as in "
+            f"{option('kinds', {column: 'date:1925'})}."
+        )
+    return 1900 + int(years[gaps.argmax()])
 
 
 def typed(table: "Table", column: str, unit: str) -> pd.Series:
@@ -49,10 +60,12 @@ def typed(table: "Table", column: str, unit: str) -> pd.Series:
     return replace(table, options=options).typed(column, "date")
 
 
-def moved_back(times: pd.Series, cells: text.Strings, unit: str) -> pd.Series:
+def moved(times: pd.Series, cells: text.Strings, unit: str) -> pd.Series:
     """The times that these cells were read as, in the hundred years that `unit` names, if any."""
     if not unit.startswith(_UNIT):
         return times
-    is_late = times.dt.year >= int(unit.removeprefix(_UNIT)) + 100
-    is_short = text.is_filled(dates.short_years(cells))
-    return times.mask(is_late & is_short, times - pd.DateOffset(years=100))
+    years = (times.dt.year - int(unit.removeprefix(_UNIT))).where(
+        text.is_filled(dates.short_years(cells))
+    )
+    century = pd.DateOffset(years=100)
+    return times.mask(years >= 100, times - century).mask(years < 0, times + century)

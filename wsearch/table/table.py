@@ -148,7 +148,7 @@ class Table:
 
     def clock_times(self, column: str) -> NDArray[np.datetime64]:
         """As a clock in their own zone shows them."""
-        return values.plain(self.typed(column, "date")).dt.tz_localize(None).to_numpy()
+        return np.asarray(values.plain(self.typed(column, "date")).dt.tz_localize(None))
 
     def has_times(self, column: str) -> bool:
         """Whether any date has a time of day."""
@@ -237,7 +237,7 @@ class Table:
 
         def parse(cells: text.Strings) -> pd.Series:
             times = dates.parse(cells, self.options.date_format, lead)
-            return centuries.moved_back(times, cells, unit)
+            return centuries.moved(times, cells, unit)
 
         parsed, places = self.parse_distinct(column, parse)
         return parsed.take(np.asarray(places)).set_axis(self.frame.index)

@@ -55,6 +55,8 @@ def _to_utc(strings: Strings, date_format: str, unit: str = "us") -> Any:
         times = pd.to_datetime(strings.to_pandas(), format=date_format, errors="coerce", utc=True)
     except ValueError as error:
         raise InputError(f"Cannot read dates as {date_format!r}: {error}") from None
+    if "%y" in date_format:  # pandas reads it as up to 2068.
+        times = times.mask(times.dt.year >= 2050, times - pd.DateOffset(years=100))
     return times.dt.tz_localize(None).dt.as_unit(unit).to_numpy(copy=True)
 
 
