@@ -78,7 +78,13 @@ def test_percentages_ask_for_a_sheets_fractions(tmp_path):
     rates = pd.DataFrame({"rate": [0.07, 0.3, 0.59], "points": [7.5, 30, 59]})
     rates.to_excel(tmp_path / "t.xlsx", index=False)
     index = wsearch.build(tmp_path / "t.xlsx")
-    for query in ({"rate": "7%"}, {"rate": 0.07}, {"points": "7.5%"}, {"rate": "5%..8%"}):
+    for query in (
+        {"rate": "7%"},
+        {"rate": "0.7e1%"},
+        {"rate": 0.07},
+        {"points": "7.5%"},
+        {"rate": "5%..8%"},
+    ):
         assert index.query(query, 1)[["rate", "_distance"]].to_numpy().tolist() == [[0.07, 0]]
     assert index.query({"rate": 0}, where="rate<=30%")["rate"].tolist() == [0.07, 0.3]
 
@@ -128,6 +134,10 @@ def test_a_files_own_blank_is_a_blank_among_words_too(build):
     assert build("\n".join(lines).replace("DE,NA", "DE,5")).records["sex"].count() == 5
 
 
+def test_north_america_stays_among_regions_in_capitals(build):
+    assert build("region,x\nNA,1\nEMEA,NA\nAPAC,4\nEMEA,2").records["region"][0] == "NA"
+
+
 @pytest.mark.parametrize("form", ["3/14/{:02}", "14-Mar-{:02}", "14.03.{:02} 10:30"])
 def test_two_digit_years_stay_together(build, tmp_path, form):
     years = list(range(1935, 2006))
@@ -137,6 +147,30 @@ def test_two_digit_years_stay_together(build, tmp_path, form):
     assert index.records["born"].dt.year.tolist() == [*years, 1936, 2036]
     assert index.query({"born": form.format(40)})["_distance"][0] == 0
     assert len(index.query({"born": "1950-01-01"}, 9, where=f"born<'{form.format(37)}'")) == 3
+
+
+@pytest.mark.parametrize("years", [range(2027, 2057), range(1935, 1970), range(1926, 2026)])
+def test_two_digit_years_that_show_no_century_need_a_first_year(build, years):
+    table = "day\n" + "\n".join(f"3/14/{year % 100:02}" for year in years)
+    with pytest.raises(wsearch.InputError, match="date:1925"):
+        build(table)
+    index = build(table, kinds={"day": f"date:{years[0]}"})
+    assert index.records["day"].dt.year.tolist() == list(years)
+    assert index.query({"day": f"3/14/{years[-1] % 100}"})["_distance"][0] == 0
+
+
+def test_each_column_has_its_own_first_year(build):
+    lines = [f"3/14/{year % 100},3/14/{(year + 30) % 100:02}" for year in range(1910, 1990)]
+    index = build("\n".join(["born,died", *lines]))
+    assert (index.records["died"].dt.year - index.records["born"].dt.year == 30).all()
+    assert len(index.query({"born": "3/14/42"}, 9, where="died<query.born")) == 2
+
+
+@pytest.mark.parametrize("first", [1935, 1955])
+def test_a_date_format_does_not_change_the_century(build, first):
+    years = list(range(first, 1990))
+    table = "born\n" + "\n".join(f"1/2/{year % 100}" for year in years)
+    assert build(table, date_format="%d/%m/%y").records["born"].dt.year.tolist() == years
 
 
 def test_two_digit_years_on_one_side_of_1950_are_read_as_ever(build):

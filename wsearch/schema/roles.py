@@ -62,7 +62,9 @@ def assign_roles(
 
     table = _with_blanks(table, ids.column, candidates)
     columns = _read_candidates(table, candidates, kinds)
-    eras = centuries.evident_units(table, (c for c in columns if columns[c].dtype.kind == "M"))
+    first_years = {name: kind.first_year for name, kind in kinds.items() if isinstance(kind, Date)}
+    dated = (name for name, cells in columns.items() if cells.dtype.kind == "M")
+    eras = centuries.units(table, {name: first_years.get(name) for name in dated})
     columns |= {name: centuries.typed(table, name, unit) for name, unit in eras.items()}
     left_out = {}
     if chosen is None:
@@ -198,12 +200,18 @@ def _with_blanks(table: Table, id_column: str, candidates: list[str]) -> Table:
     for column, _ in map(split_marker, table.options.missing):
         if column is not None:
             table.names.find(column, option("missing"))
-    own_marker = inference.marker_among_numbers(table)
+    own_marker = inference.marker_among_numbers(table) or ""
+    worded = [c for c in candidates if inference.holds_marker(table, c, own_marker)]
+    if worded:
+        logger.warning(
+            "%s is read as a blank in %s, as it is among the file's numbers.",
+            *(quoted(own_marker), listing(worded)),
+        )
     evident = tuple(
         f"{column}={marker}"
         for column in candidates
         for marker in inference.markers_among_truths(table, column)
-        or inference.marker_among_words(table, column, own_marker)
+        or [own_marker] * (column in worded)
     )
     if evident:
         table = replace(

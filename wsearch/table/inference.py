@@ -97,16 +97,16 @@ def marker_among_numbers(table: Table) -> str | None:
     return markers.pop() if len(markers) == 1 and markers <= _PROGRAMS_BLANKS else None
 
 
-def marker_among_words(table: Table, column: str, marker: str | None) -> list[str]:
-    """The file's marker, if a column of words holds it and it could not be a code there."""
+def holds_marker(table: Table, column: str, marker: str | None) -> bool:
+    """Whether a column of words holds the file's marker, and it could not be a code there."""
     if not marker or column not in table.samples or column in table.numeric_samples:
-        return []
+        return False
     words = text.tidy(table.samples[column]).drop_null()
-    are_codes = text.matches(words, "^[A-Z]{2}$").any() and text.matches(words, "^[A-Z]+$").all()
+    are_codes = text.matches(words, "^[A-Z]+$").all()
     if not len(words) or (are_codes and marker == "NA"):  # Namibia, or North America
-        return []
+        return False
     is_held = pc.index(table.strings(column), marker).as_py() >= 0
-    return [marker] if is_held and not dates.are_dates(words).any() else []
+    return is_held and not dates.are_dates(words).any()
 
 
 def has_unit(table: Table, column: str) -> bool:

@@ -1,5 +1,6 @@
 """Numbers as people write them: 1234.5, $1,234.50, 1.234,5 €, 1 234, (12), 45%, 12 km, €4M, 5'7."""
 
+from decimal import Context
 from typing import NamedTuple
 
 import numpy as np
@@ -173,10 +174,16 @@ def digits(strings: Strings, notation: Notation) -> Strings:
     unit = "" if notation.unit == FRACTIONS else notation.unit
     _check_one_unit(strings, split, unit, is_money=is_money)
     if notation.unit == FRACTIONS:
-        hundredths = rewrite(_ungrouped(bare, mark), r"^([-\d.]+)$", r"\1e-2")
-        return pc.if_else(matches(strings, "%"), hundredths, _ungrouped(bare, mark))
+        return _as_fractions(_ungrouped(bare, mark), matches(strings, "%"))
     _check_percent_signs(strings, bare)
     return _ungrouped(bare, mark)
+
+
+def _as_fractions(plain: Strings, is_percent: Bools) -> Strings:
+    """In decimal, so that 12.3% is exactly the cell that holds 0.123."""
+    context, percentages = Context(traps=[]), plain.filter(is_percent).to_pylist()
+    shifted = [str(context.scaleb(context.create_decimal(each), -2)) for each in percentages]
+    return pc.replace_with_mask(plain, pa.array(is_percent), pa.array(shifted, plain.type))
 
 
 def _ungrouped(bare: Strings, mark: str) -> Strings:
