@@ -21,6 +21,14 @@ def test_a_files_numbers_stay_as_written_in_csv_and_are_numbers_elsewhere(cli, i
     assert pd.read_parquet(tmp_path / "scored.parquet")["age"].sum() == 71
 
 
+def test_codes_and_columns_that_are_not_compared_stay_as_written(tmp_path):
+    stored = pd.DataFrame({"zip": [10001, 94110] * 5, "acct": 5, "x": range(10), "y": range(10)})
+    index = wsearch.build(stored, features=["zip", "x"], target="y")
+    (subjects := tmp_path / "subjects.csv").write_text("zip,acct,x,y\n02134,000123,4,5\n")
+    scored = next(index.predict_in_parts(subjects, typed=True))
+    assert scored.loc[0, list(stored)].tolist() == ["02134", "000123", 4, 5]
+
+
 def test_a_range_keeps_its_column_as_text(index, tmp_path):
     (subjects := tmp_path / "subjects.csv").write_text("age,height,weight\n30..40,170,70\n")
     scored = next(index.predict_in_parts(subjects, typed=True))

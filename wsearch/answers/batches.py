@@ -75,19 +75,19 @@ def _answer_piece(
 
 
 def _typed(queries: Table, schema: Schema) -> pd.DataFrame:
-    """Text becomes numbers or dates in the columns that the index holds so, unless a cell cannot.
+    """The numbers and dates among the features and the target, unless a cell is neither.
 
-    Numbers are floats, so that a column has one type in every part. Ids stay as they are.
+    Numbers are floats, so that a column has one type in every part.
     """
     frame, cells = queries.frame.copy(deep=False), without_missing(queries, schema.definition.id)
-    for stored in schema.empty.columns:
-        name, wanted = queries.names.get(stored), schema.empty.type_of(stored)
-        if name and stored != schema.definition.id and frame[name].dtype == "str":
-            with contextlib.suppress(InputError):
-                if wanted == "date":
-                    frame[name] = cells.typed(name, "date")
-                elif wanted == "number" and not (abs(found := cells.numbers(name)) > _EXACT).any():
-                    frame[name] = found
+    for kind in filter(None, (*schema.definition.kinds, schema.definition.target)):
+        for name in filter(None, map(queries.names.get, kind.columns)):
+            if frame[name].dtype == "str" and kind.reads != "text":
+                with contextlib.suppress(InputError):
+                    if kind.reads == "date":
+                        frame[name] = cells.typed(name, "date")
+                    elif not (abs(found := cells.numbers(name)) > _EXACT).any():
+                        frame[name] = found
     return frame
 
 

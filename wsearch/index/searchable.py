@@ -207,8 +207,8 @@ class Searchable(Generic[SomeRows]):
         Args:
             source: The queries, usually as a path.
             progress: Called as `progress(done, total)` after each part. `total` may be None.
-            typed: Return a text file's numbers and dates as such, in the columns that the index
-                has too. By default its cells come back as they were written.
+            typed: Return a text file's numbers and dates as such, in the features and the
+                target. By default its cells come back as they were written.
 
         Returns:
             Frames with the file's own columns, followed by those of `predict`.
