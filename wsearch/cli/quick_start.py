@@ -11,6 +11,7 @@ import importlib
 import io
 import os
 import pickle
+import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -29,10 +30,12 @@ def run_quickly(name: str = "", *arguments: str) -> None:
     if name not in ("query", "predict") or {"-h", "--help"} & set(arguments) or not _can_gain():
         return
     command = with_keywords(getattr(importlib.import_module(f"wsearch.cli.{name}_command"), name))
-    if (given := _read_in_child(command, arguments)) is None:
-        return
     try:
+        if (given := _read_in_child(command, arguments)) is None:
+            return
         command(**given)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
     except typer.Exit as stop:
         sys.exit(stop.exit_code)
     _leave()
@@ -83,6 +86,6 @@ def _leave() -> NoReturn:
     if threading.active_count() > 1:
         sys.exit(0)
     atexit._run_exitfuncs()
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in filter(None, (sys.stdout, sys.stderr)):  # One that was closed is None.
+        stream.flush()
     os._exit(0)
