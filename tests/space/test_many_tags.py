@@ -136,6 +136,26 @@ def test_predictions_are_the_textbook_ones(many, options):
     np.testing.assert_allclose(index.predict(queries, **options)["_prediction"], expected, 1e-6)
 
 
+def test_a_vast_tie_of_tags_votes_without_being_ranked(monkeypatch):
+    rng, widths, search = np.random.default_rng(0), [], set_search.SetSearch.search
+    sets = [
+        {f"t{n}" for n in row[: 1 + row[0] % 3]} for row in rng.integers(5000, size=(40_000, 3))
+    ]
+    rows = pd.DataFrame({"topics": ["|".join(s) for s in sets], "y": rng.normal(size=len(sets))})
+    index = wsearch.build(rows, kinds={"topics": "tags"}, target="y")
+
+    def watched(self, batch, k, options):
+        widths.append(k)
+        return search(self, batch, k, options)
+
+    monkeypatch.setattr(set_search.SetSearch, "search", watched)
+    found = index.predict(rows[:70], k=128, kernel="uniform")["_prediction"]
+    differences = (np.array([len(own ^ other) for other in sets]) for own in sets[:70])
+    expected = [rows["y"][each <= np.sort(each)[127]].mean() for each in differences]
+    np.testing.assert_allclose(found, expected)
+    assert max(widths) < 500
+
+
 def test_tuning_learns_what_a_common_tag_does():
     rows = posts(400, n_tags=200, blanks=0.02)
     index = packed(rows[:300])

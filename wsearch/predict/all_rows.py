@@ -1,15 +1,18 @@
 """The textbook Nadaraya-Watson sum, over every row."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 
 from wsearch.common.arrays import Floats
+from wsearch.engines.axis_costs import AxisType
 from wsearch.engines.planner import PATIENCE_SECONDS, is_loaded
 from wsearch.engines.points import Batch, Points
 from wsearch.predict.kernels import kernel_values
 
-_ROWS, _QUERIES = 2048, 16  # A block of this size stays in the L2 cache.
+_BLOCK = 2048, 16  # Rows and queries. A block of this size stays in the L2 cache.
+_SET_BLOCK = 1024, 64  # Packed rows are unpacked for each block, so more queries share that.
 _SECONDS_A_CELL = 2e-9
 _LOADING_SECONDS = 0.005
 
@@ -45,12 +48,16 @@ def _sum(
     points: Points, votes: Floats, batch: Batch, weigh: Callable[[Floats, slice], Floats]
 ) -> Floats:
     sums = np.zeros((batch.size, votes.shape[1]))
-    for start in range(0, len(points), _ROWS):
-        rows = np.arange(start, min(start + _ROWS, len(points)))
+    n_rows, n_queries = _SET_BLOCK if points.axes.sets else _BLOCK
+    has_cost = points.axes.types != AxisType.SET  # A set's whole cost is on its first axis.
+    has_cost[[own.first for own in points.axes.sets]] = True
+    for start in range(0, len(points), n_rows):
+        rows = np.arange(start, min(start + n_rows, len(points)))
         keys = points.keys and points.keys.take(rows)
-        for first in range(0, batch.size, _QUERIES):
-            some = batch.take(at := slice(first, first + _QUERIES))
-            values = weigh(np.asarray(sum(points.costs(some, rows[None]))), at)
+        for first in range(0, batch.size, n_queries):
+            some = batch.take(at := slice(first, first + n_queries))
+            costs = itertools.compress(points.costs(some, rows[None]), has_cost)
+            values = weigh(np.asarray(sum(costs)), at)
             if some.rules and keys:
                 values *= [
                     some.rules.take(slice(n, n + 1)).passed_by(keys) for n in range(some.size)

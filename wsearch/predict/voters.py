@@ -25,6 +25,7 @@ _CELLS_AT_ONCE = 1 << 20
 _OTHER_CELLS = 14  # Of working arrays, for each neighbour
 _LARGE_TIE = 200  # Points
 _ROWS_A_SLOT = 30  # Summing over this many rows costs what finding one more neighbour does.
+_SETS_A_SLOT = 100  # The same for packed tags. Time a first prediction on tags alone to check it.
 
 
 class Around(NamedTuple):
@@ -104,6 +105,8 @@ class LocalVoters:
         batch, points = batch.project(self._view.axes), self._view.points
         per_point = self.outcomes.width + _OTHER_CELLS + gaps * points.n_axes
         pool = pool and not gaps and not self.is_distinct
+        rows_a_slot = _SETS_A_SLOT if points.axes.sets else _ROWS_A_SLOT
+        large_tie = max(_LARGE_TIE, len(points) // rows_a_slot)
         pending, m = np.arange(batch.size), k + 1
         while len(pending):
             m, tied = min(m, len(points)), [pending[:0]]
@@ -114,7 +117,7 @@ class LocalVoters:
                 sq_distances = np.square(found.distances, out=found.distances)
                 done = self._holds_all_ties(sq_distances, found.positions, k) | (m == len(points))
                 pooled = ~done & pool
-                if pooled.any() and wider - k < max(_LARGE_TIE, len(points) // _ROWS_A_SLOT):
+                if pooled.any() and wider - k < large_tie:
                     pooled &= TIE * sq_distances[:, -1] >= self._sq_furthest(some)
                 tied.append(searched[~done & ~pooled])
                 is_plain = m == k + 1 < len(points) and not self._view.twins  # Just the first k
