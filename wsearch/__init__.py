@@ -5,14 +5,14 @@ index.query({"age": 35, "height": 172}, weights={"height": 3})
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
 
 from wsearch.common.errors import InputError, MissingExtraError, StorageError, WsearchError
 
-if TYPE_CHECKING:
-    from wsearch.index.compiling import compile
-    from wsearch.index.index import Index, build, edit, load
-    from wsearch.table.example import example
+# Lazily, so that `wsearch --help` loads neither pandas nor FAISS.
+lazy from wsearch.index.compiling import compile
+lazy from wsearch.index.index import Index, build, edit, load
+lazy from wsearch.table.example import example
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,15 +27,10 @@ __all__ = [
     "example",
     "load",
 ]
-_HOMES = {"example": "wsearch.table.example", "compile": "wsearch.index.compiling"}
 
 
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that `wsearch --help` loads neither pandas nor FAISS."""
-    if name in ("distributed", "estimators"):
-        return importlib.import_module(f"wsearch.{name}")
-    if name not in __all__:
+def __getattr__(name: str) -> ModuleType:
+    """These two need extras. As lazy imports, they would make `help(wsearch)` need them too."""
+    if name not in ("distributed", "estimators"):
         raise AttributeError(f"module 'wsearch' has no attribute {name!r}")
-    module = importlib.import_module(_HOMES.get(name, "wsearch.index.index"))
-    globals()[name] = getattr(module, name)
-    return globals()[name]
+    return importlib.import_module(f"wsearch.{name}")

@@ -69,7 +69,9 @@ def test_one_query_or_prediction_never_compiles(tmp_path):
 
 def test_compile_leaves_nothing_for_a_batch_to_do(cli):
     cli("compile")
-    done = python(SEARCH.format(500, 500) + "print({'numba', 'faiss'} & sys.modules.keys())")
+    done = python(
+        SEARCH.format(500, 500) + "print({'numba', 'faiss', 'scipy'} & sys.modules.keys())"
+    )
     assert (done.stdout.split(), "Compiling" in done.stderr) == (["True", "set()"], False)
 
 

@@ -19,6 +19,7 @@ from wsearch.query.options import QueryOptions, SearchOptions
 from wsearch.query.read_queries import Queries
 from wsearch.query.request import Request, read_request
 from wsearch.rows.interface import Rows
+lazy from wsearch.answers.explanations import explanations
 
 logger = notice_logger(__name__)
 
@@ -35,7 +36,7 @@ class Matches(NamedTuple):
     recall: float | None = None
 
     @classmethod
-    def of(cls, found: Neighbours, which: Ints | None = None) -> "Matches":
+    def of(cls, found: Neighbours, which: Ints | None = None) -> Matches:
         filled = found.positions >= 0
         queries = np.nonzero(filled)[0]
         queries = queries if which is None else which[queries]
@@ -153,8 +154,6 @@ def as_records(
     columns = {"_query": matches.queries, "_rank": ranks + 1, "_distance": matches.distances}
     columns |= rows.columns_at(matches.positions, rows.schema.returned(options.get("columns")))
     if options.get("explain"):
-        from wsearch.answers.explanations import explanations
-
         columns |= explanations(
             rows, request, None if is_blend else matches.queries, matches.positions
         )

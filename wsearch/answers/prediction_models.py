@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,9 +27,7 @@ from wsearch.rows.voting import validation_rules
 from wsearch.schema.schema import Schema
 from wsearch.space.features import CategoryFeature
 from wsearch.space.tags import Tags
-
-if TYPE_CHECKING:
-    from wsearch.query.rules import Rule
+lazy from wsearch.query.rules import NO_RULES, Rule
 
 _MODEL_BYTES = 400_000  # Its calibration
 _ROWS_AN_AXIS = 200
@@ -150,12 +148,10 @@ def _calibrated(rows: Rows, choice: _Choice, options: EngineOptions) -> Model | 
     return rows.cache.get(("model", choice), calibrate, lambda _: _MODEL_BYTES)
 
 
-def _for_stored_rows(row_filter: RowFilter, more: "tuple[Rule, ...]") -> RowFilter:
+def _for_stored_rows(row_filter: RowFilter, more: tuple[Rule, ...]) -> RowFilter:
     """With the index's own rules added. Calibration has its own way to leave a row out."""
     if not (more or row_filter.rules):
         return row_filter
-    from wsearch.query.rules import NO_RULES
-
     rules = row_filter.rules or NO_RULES
     rules = rules._replace(rules=rules.rules + more, leaves_out=False)
     return replace(row_filter, rules=rules if any(rules) else None)

@@ -30,6 +30,7 @@ from wsearch.query.request import Request, read_request
 from wsearch.rows.interface import Rows
 from wsearch.rows.local import LocalRows
 from wsearch.space.weights import resolve_weights
+lazy from wsearch.query.rules import NO_RULES
 
 logger = notice_logger(__name__)
 
@@ -116,8 +117,6 @@ def _read(
     if weights[:, reads_target].any():
         raise InputError(f"{quoted(schema.target.name)} is the target, so it cannot have a weight.")
     if own_positions is not None and request.cells is not None:
-        from wsearch.query.rules import NO_RULES
-
         rule_set, rules = request.row_filter.rules or NO_RULES, request.batch.rules
         if not rule_set.leaves_out:
             request = request._replace(

@@ -6,13 +6,15 @@ import numpy as np
 
 from wsearch.common import limits
 from wsearch.common.arrays import Floats
+from wsearch.common.option_types import Weights
 from wsearch.engines.embedding import Embedding
 from wsearch.engines.points import Points
 from wsearch.query.read_queries import Queries, check_complete, query_cells
 from wsearch.rows.local import LocalRows
 from wsearch.schema.axes import axes_of
 from wsearch.space.space import Space
-from wsearch.space.weights import Weights, resolve_weights
+from wsearch.space.weights import resolve_weights
+lazy from wsearch.engines.flat import flat_index
 
 
 def transform(rows: LocalRows, table: Queries, weights: Weights) -> Floats:
@@ -25,8 +27,6 @@ def transform(rows: LocalRows, table: Queries, weights: Weights) -> Floats:
 
 
 def to_faiss(rows: LocalRows, weights: Weights) -> Any:
-    from wsearch.engines.flat import flat_index
-
     space = _expanded(rows, len(rows))
     points = rows.points
     if points.axes.sets:

@@ -10,6 +10,7 @@ from typing import NoReturn
 import wsearch
 from wsearch.cli.quick_start import run_quickly
 from wsearch.cli.stderr import Notices, say
+lazy from wsearch.cli.commands import app
 
 
 def main() -> None:
@@ -22,8 +23,6 @@ def main() -> None:
     try:
         try:
             run_quickly(*sys.argv[1:])
-            from wsearch.cli.commands import app
-
             app(prog_name="wsearch")
         finally:
             sys.stdout.flush()

@@ -21,6 +21,10 @@ from wsearch.common.errors import InputError
 from wsearch.common.names import as_list, counted
 from wsearch.schema.options import BuildOptions
 from wsearch.table.options import Reading
+lazy from wsearch.cli import stdout
+lazy from wsearch.cli.stdout import check_format, chosen, emit, emit_bytes
+lazy from wsearch.storage.folder import Folder
+lazy from wsearch.table.write import in_parts, write_file
 
 
 def example(
@@ -32,8 +36,6 @@ def example(
     \b
     wsearch example people.csv
     """
-    from wsearch.table.write import write_file
-
     if file.exists() and not force:
         raise InputError(f"{file} already exists. Pass --force to replace it.")
     people = wsearch.example()
@@ -60,8 +62,6 @@ def build(
     \b
     wsearch build people.csv --features age,height,weight --target systolic_bp -w height=3
     """
-    from wsearch.storage.folder import Folder
-
     if output is None and table == "-":
         raise InputError("Standard input has no name to give the index. Pass --output FOLDER.")
     if tune and scheduler:
@@ -97,8 +97,6 @@ def info(folder: IndexFolder, format: FormatChoice = None, scheduler: Scheduler 
 
 
 def _describe(index: Any, folder: Path, format: Format | None) -> None:
-    from wsearch.cli import stdout
-
     summary = f"{folder}: {counted(len(index), 'row')}, {counted(len(index.features), 'feature')}"
     summary += f"; tuned: {index.settings}" if index.settings else ""
     if stdout.chosen(format) is Format.table:
@@ -153,9 +151,6 @@ def export(
     \b
     wsearch export indexes/people everyone.csv
     """
-    from wsearch.cli.stdout import check_format, chosen, emit, emit_bytes
-    from wsearch.table.write import in_parts
-
     check_not_an_input(file or output, folder)
     index = wsearch.load(folder)
     if path := file or output:

@@ -12,6 +12,9 @@ from wsearch.common.errors import require_extra
 from wsearch.common.notices import muting_notice
 from wsearch.jobs.options import DuplicateOptions, JobOptions, MatchOptions, OutlierOptions
 from wsearch.schema.options import Roles
+lazy from wsearch.cli import stdout, terminal
+lazy from wsearch.schema.summary import FEATURES_NOTICE
+lazy from wsearch.table.write import in_parts
 
 _ROWS_SHOWN = 20
 
@@ -40,9 +43,6 @@ def match(
     wsearch match study.csv --cases treat=1 --effect re78 --plot balance.png
     wsearch match study.csv --cases treat=1 -k 2 --same race --within age=2 -o matched.csv
     """
-    from wsearch.cli import stdout
-    from wsearch.schema.summary import FEATURES_NOTICE
-
     if plot:
         require_extra("plot", "matplotlib")
     for path in (output, pairs, plot):
@@ -65,8 +65,6 @@ def match(
 
 
 def _balance_table(balance: Any) -> str:
-    from wsearch.cli import terminal
-
     figures = {
         name: column.map(f"{{:>z{len(name)}.3f}}".format, na_action="ignore")
         for name, column in balance.select_dtypes("number").items()
@@ -145,9 +143,6 @@ def _emit(
     frame: Any, format: Format | None, output: Path | None, n_shown: int = _ROWS_SHOWN
 ) -> None:
     """A table for people stops after `n_shown` rows."""
-    from wsearch.cli import stdout, terminal
-    from wsearch.table.write import in_parts
-
     is_cut = not output and stdout.chosen(format) is Format.table and len(frame) > n_shown
     parts = [frame.head(n_shown)] if is_cut or frame.empty else in_parts(frame)
     stdout.emit(parts, format, output, lambda part: terminal.plain(part.round({"_score": 2})))

@@ -34,7 +34,7 @@ def with_keywords(command: Callable[..., None]) -> Callable[..., None]:
     for name, parameter in inspect.signature(command).parameters.items():
         if typing.is_typeddict(parameter.annotation):
             groups[name] = keywords_of(parameter.annotation)
-            parameters += map(_parameter, groups[name], groups[name].values())
+            parameters += map(_parameter, groups[name], groups[name].values(), strict=True)
         else:
             parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
 

@@ -1,15 +1,11 @@
 """`--like` arguments to the ids, or the values, that pick stored rows."""
 
-from typing import TYPE_CHECKING
-
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names
-
-if TYPE_CHECKING:
-    from wsearch.index.index import Index
+lazy from wsearch.index.index import Index
 
 
-def parse_likes(texts: list[str], index: "Index") -> list[str | dict[str, str]]:
+def parse_likes(texts: list[str], index: Index) -> list[str | dict[str, str]]:
     """Ids, and `name=value` pairs that pick a row together. A name given again starts another."""
     rows: list[str | dict[str, str]] = []
     names, pieces = Names(index.columns), []
@@ -30,7 +26,7 @@ def parse_likes(texts: list[str], index: "Index") -> list[str | dict[str, str]]:
     return rows
 
 
-def _is_id(text: str, index: "Index") -> bool:
+def _is_id(text: str, index: Index) -> bool:
     """An id may itself hold an equals sign, as base64 and web addresses do."""
     try:
         index.get(text)

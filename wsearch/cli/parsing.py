@@ -2,14 +2,14 @@
 
 from pathlib import Path
 from typing import Any
+lazy import csv
 
 from wsearch.common.errors import InputError
 from wsearch.common.names import quoted
+lazy from wsearch.table.readers.json_text import parse_json
 
 
 def split_names(texts: list[str]) -> list[str]:
-    import csv
-
     return [name.strip() for row in csv.reader(texts) for name in row if name.strip()]
 
 
@@ -64,8 +64,6 @@ def _with_decimal_point(value: Any) -> Any:
 
 
 def _json_dict(text: str, what: str, *, is_inline: bool) -> dict[str, Any]:
-    from wsearch.table.readers.json_text import parse_json
-
     try:
         content = text if is_inline else Path(text).read_bytes()
     except OSError as error:

@@ -20,6 +20,7 @@ from wsearch.cli.stderr import batch_progress
 from wsearch.common.errors import InputError
 from wsearch.query.predict_options import PredictOptions
 from wsearch.schema.options import Comparing, Roles
+lazy from wsearch.cli import prediction_table, stdout
 
 
 def predict(
@@ -56,11 +57,8 @@ def predict(
         opened(source, roles, options, asked, scheduler, verbose) as index,
         batch_progress(input, output) as progress,
     ):
-        from wsearch.cli import stdout
 
         def show(part: Any) -> str:
-            from wsearch.cli import prediction_table
-
             return prediction_table.prediction(part, index, asked, target)
 
         if like:

@@ -20,6 +20,8 @@ from wsearch.cli.stderr import batch_progress
 from wsearch.common.errors import InputError
 from wsearch.query.options import LikeOptions
 from wsearch.schema.options import Roles
+lazy from wsearch.cli import stdout, terminal
+lazy from wsearch.table.write import to_records
 
 
 def query(
@@ -59,9 +61,6 @@ def query(
         opened(source, roles, options, asked, scheduler, verbose) as index,
         batch_progress(input, output) as progress,
     ):
-        from wsearch.cli import stdout, terminal
-        from wsearch.table.write import to_records
-
         if like:
             rows = parse_likes(like, index)
             parts = [index.like(rows, k, **options)]

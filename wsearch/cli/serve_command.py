@@ -12,6 +12,9 @@ from wsearch.cli.stderr import inert
 from wsearch.common.errors import InputError, require_extra
 from wsearch.schema.options import Roles
 from wsearch.table.options import Reading
+lazy from wsearch.cli.stdout import show_text
+lazy from wsearch.web.origin import Origin
+lazy from wsearch.web.server import listen, run
 
 
 def serve(
@@ -38,10 +41,6 @@ def serve(
     wsearch serve indexes/people
     """
     require_extra("web", "fastapi", "uvicorn")
-    from wsearch.cli.stdout import show_text
-    from wsearch.web.origin import Origin
-    from wsearch.web.server import listen, run
-
     if token and no_token:
         raise InputError("--no-token contradicts --token or WSEARCH_TOKEN. Give one of them.")
     token = None if no_token else token or secrets.token_urlsafe(24)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import wsearch
 from wsearch.cli.stderr import say
@@ -13,6 +14,9 @@ from wsearch.common.keywords import flags_of, keywords_of
 from wsearch.schema.options import Roles, for_one_query
 from wsearch.storage import manifest
 from wsearch.table.options import reading_in
+lazy from wsearch.distributed.cluster import connect
+lazy from wsearch.storage.folder import Folder
+lazy from wsearch.table.readers.parquet import is_parquet
 
 
 def is_table(source: str) -> bool:
@@ -21,14 +25,10 @@ def is_table(source: str) -> bool:
         return source == "-" or path.exists()
     if (path / manifest.NAME).exists():
         return False
-    from wsearch.table.readers.parquet import is_parquet
-
     return is_parquet(path)
 
 
 def _needs_one_reader(source: str | Path) -> bool:
-    from wsearch.table.readers.parquet import is_parquet
-
     return is_table(str(source)) and not is_parquet(Path(source).expanduser())
 
 
@@ -42,8 +42,6 @@ def cluster(scheduler: str | None, source: str | Path) -> Iterator[Any]:
         yield None
         return
     require_extra("dask", "distributed")
-    from wsearch.distributed.cluster import connect
-
     with connect(scheduler) as client:
         yield client
 
@@ -85,10 +83,6 @@ def open_source(
 
 def _load(source: str) -> Any:
     """As `wsearch.load`, but another thread reads the files while this one imports pandas."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from wsearch.storage.folder import Folder
-
     folder = Folder(source)
     with ThreadPoolExecutor(1) as pool:
         fetching = pool.submit(folder.fetch)

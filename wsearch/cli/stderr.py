@@ -11,6 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+lazy from rich import progress
+lazy from rich.console import Console
+
 # Control codes, and the marks that reorder text
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _OPTION = re.compile(r"(?<![^ ])`([a-z_]+)=(.*?)`(?![^ .,])")
@@ -65,9 +68,6 @@ def progress_bar(
     if not (shown and sys.stderr.isatty()):
         yield None
         return
-    from rich import progress
-    from rich.console import Console
-
     columns = (
         label,
         progress.BarColumn(),

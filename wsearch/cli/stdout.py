@@ -13,6 +13,7 @@ from wsearch.cli.options import Format
 from wsearch.cli.stderr import inert
 from wsearch.common.errors import InputError
 from wsearch.table.write import write_csv, write_file, write_json
+lazy from wsearch.cli import terminal
 
 _IN_ASCII = str.maketrans("─…█▉▊▋▌▍▎▏", "-~#####   ")
 
@@ -57,8 +58,6 @@ def emit(
         check_format(format, output)
         write_file(parts, output)
     elif chosen(format) is Format.table:
-        from wsearch.cli import terminal
-
         for part in parts:
             if len(part):
                 show_text((show or terminal.plain)(part))

@@ -14,6 +14,10 @@ from wsearch.cli.stderr import inert, progress_bar, say
 from wsearch.common.errors import require_extra
 from wsearch.query.predict_options import EvaluateOptions
 from wsearch.schema.options import Roles, Validating
+lazy from wsearch.cli.stdout import emit, show_text, writes_unicode
+lazy from wsearch.cli.terminal import plain, rounded
+lazy from wsearch.plot import plot_evaluation
+lazy from wsearch.schema.definition import Validation
 
 
 def tune(
@@ -30,17 +34,12 @@ def tune(
     \b
     wsearch tune indexes/people --keep height > weights.json
     """
-    from wsearch.cli.stdout import show_text, writes_unicode
-
     with wsearch.edit(folder) as index:
         tune_and_report(index, split_names(keep or []), seed, options)
     show_text(inert(json.dumps(index.weights, ensure_ascii=not writes_unicode())))
 
 
 def tune_and_report(index: Any, keep: list[str], seed: int, options: Validating) -> None:
-    from wsearch.cli.terminal import rounded
-    from wsearch.schema.definition import Validation
-
     with progress_bar("Tuning") as update:
         result = index.tune(keep=keep, seed=seed, progress=update, **options)
     kind = "" if result.tested_on == Validation().tested_on else f" ({result.tested_on})"
@@ -75,8 +74,6 @@ def evaluate(
     \b
     wsearch evaluate indexes/people --plot people.png
     """
-    from wsearch.cli.stdout import emit
-
     if plot:
         require_extra("plot", "matplotlib")
     index = open_source(source, roles, options)
@@ -89,15 +86,12 @@ def evaluate(
         say(f"On {len(result.test):,} rows held out from search and tuning ({result.tested_on}):")
     emit([scores.reset_index()], format, show=lambda _: _blocks(result))
     if plot:
-        from wsearch.plot import plot_evaluation
-
         plot_evaluation(result, plot)
         say(f"Wrote {plot}.")
 
 
 def _blocks(result: Any) -> str:
     """A table of scores for each kind of test rows."""
-    from wsearch.cli.terminal import plain, rounded
 
     def table(scores: Any) -> str:
         own = scores[scores["tested_on"] == scores["tested_on"].iloc[0]].drop(columns="tested_on")

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import cachetools
 
 from wsearch.common.locks import ForkSafeLock
 
-Value = TypeVar("Value")
-
 _SMALLEST_BUDGET = 64 << 20
 _ENTRY_BYTES = 2000  # What a key and the Python objects around any value take, roughly
 
 # While a value is being made: its cache, and the keys that it has taken from there so far
-_making: ContextVar[tuple["LruCache", list[Hashable]]] = ContextVar("making")
+_making: ContextVar[tuple[LruCache, list[Hashable]]] = ContextVar("making")
 
 
 class _Entry(NamedTuple):
@@ -33,7 +31,9 @@ class LruCache:
     def __init__(self, n_bytes: int = 0) -> None:
         self._entries, self._lock = _entries_within(max(n_bytes, _SMALLEST_BUDGET)), ForkSafeLock()
 
-    def get(self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]) -> Value:
+    def get[Value](
+        self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]
+    ) -> Value:
         """`size` gives the bytes that a value adds to its parts, with what it builds later."""
         with self._lock:
             if entry := self._entries.get(key):
@@ -51,7 +51,7 @@ class LruCache:
                 old, self._entries = self._entries, _entries_within(n_bytes)
                 self._entries.update(old.popitem() for _ in range(len(old)))
 
-    def _added(
+    def _added[Value](
         self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]
     ) -> _Entry:
         parts: list[Hashable] = []

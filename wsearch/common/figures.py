@@ -5,6 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+lazy from matplotlib import rc_context
+lazy from matplotlib.figure import Figure
+
 from wsearch.common.errors import InputError, require_extra
 from wsearch.common.files import replacing, reporting
 
@@ -23,9 +26,6 @@ _STYLE: Any = {
 def drawing(path: Path, inches: tuple[float, float], dpi: int) -> Iterator[Any]:
     """An empty figure, which is written to `path` at the end."""
     require_extra("plot", "matplotlib")
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     if (form := path.suffix[1:].lower()) not in ("png", "svg", "pdf"):
         raise InputError(f"Cannot tell the format of {path}. End its name in .png, .svg or .pdf.")
     with rc_context(_STYLE):

@@ -7,14 +7,12 @@ a group as `**options: Unpack[Group]`, and each front end derives its own option
 import functools
 import inspect
 import typing
+from annotationlib import Format, get_annotations
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from wsearch.common.errors import KeywordError
 from wsearch.common.names import closest, quoted
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 # How a front end takes the value. `texts` are repeated, `names` also split at commas, `pairs` are
 # NAME=TEXT and `amounts` NAME=NUMBER. A `denial` is a flag that gives False.
@@ -42,12 +40,15 @@ def flags_of(name: str, keyword: Keyword) -> tuple[str, ...]:
 
 def group_of(call: Callable[..., Any]) -> Any:
     """The group that a call takes as `**options`."""
-    return typing.get_args(call.__annotations__["options"])[0]
+    return typing.get_args(get_annotations(call, format=Format.FORWARDREF)["options"])[0]
 
 
-def takes_keywords(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def takes_keywords[**Arguments, Result](
+    call: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """List the call's options in its signature and its docstring, and refuse any others."""
-    keywords, signature = keywords_of(group_of(call)), inspect.signature(call)
+    keywords = keywords_of(group_of(call))
+    signature = inspect.signature(call, annotation_format=Format.FORWARDREF)
     *named, _ = signature.parameters.values()
     known = {each.name for each in named} - {"self"} | keywords.keys()
 

@@ -4,6 +4,7 @@ import itertools
 import unicodedata
 from collections.abc import Container, Iterable
 from typing import Any
+lazy import difflib
 
 from wsearch.common.errors import InputError
 
@@ -17,8 +18,6 @@ def fold(text: str) -> str:
 
 
 def closest(text: str, choices: Iterable[str], *, cutoff: float = 0.6) -> str | None:
-    import difflib
-
     by_fold = {
         fold(choice): choice for choice, _ in zip(choices, range(_MOST_COMPARED), strict=False)
     }

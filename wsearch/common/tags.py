@@ -25,7 +25,7 @@ class TagLists(NamedTuple):
     tags: dict[str, str]  # Folded, to a spelling
 
     @classmethod
-    def of(cls, is_blank: Bools, owners: Ints, items: Ints, spellings: list[str]) -> "TagLists":
+    def of(cls, is_blank: Bools, owners: Ints, items: Ints, spellings: list[str]) -> TagLists:
         """From each item's row, and its place among the spellings. Empty items do not count."""
         folded = [fold(spelling) for spelling in spellings]
         tags = dict(sorted(zip(folded, map(str.strip, spellings), strict=True)))
@@ -39,7 +39,7 @@ class TagLists(NamedTuple):
         )
 
     @classmethod
-    def of_one(cls, cell: str, mark: str) -> "TagLists":
+    def of_one(cls, cell: str, mark: str) -> TagLists:
         tags = tags_in(cell, mark)
         sizes = np.array([len(tags) if cell.strip() else -1])
         places = np.arange(len(tags), dtype=np.int32)
@@ -54,7 +54,7 @@ def tags_in(cell: str, mark: str = "") -> dict[str, str]:
     else:
         try:
             items = [str(each) for each in json.loads(cell) if each is not None]
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             items = ["".join(groups) for groups in _ITEM.findall(cell[1:-1])]
     return {key: item.strip() for item in items if (key := fold(item))}
 

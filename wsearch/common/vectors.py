@@ -27,7 +27,7 @@ class Vectors(NamedTuple):
     def axes(self) -> slice:
         return slice(self.first_axis, self.first_axis + self.width)
 
-    def take(self, positions: Ints | slice) -> "Vectors":
+    def take(self, positions: Ints | slice) -> Vectors:
         return self._replace(rows=self.rows[positions])
 
     def coordinates(self, positions: Ints | slice, out: Floats | None = None) -> Floats:

@@ -32,7 +32,7 @@ def connect(scheduler: str) -> Iterator[Client]:
             target = stack.enter_context(local)
         try:
             client = stack.enter_context(Client(target, timeout=10))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise InputError(
                 f"No Dask scheduler answers at {scheduler}. 'local' starts one here."
             ) from None
@@ -55,7 +55,7 @@ class Shards:
     def __len__(self) -> int:
         return len(self.futures)
 
-    def map(self, function: Callable[..., Any], *each: Sequence[Any]) -> "Shards":
+    def map(self, function: Callable[..., Any], *each: Sequence[Any]) -> Shards:
         """`function(shard, ...)` with one item of each sequence, left on the workers."""
         return Shards(self.client, self.client.map(function, self.futures, *each, pure=False))
 

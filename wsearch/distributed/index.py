@@ -21,14 +21,13 @@ from wsearch.space.protocols import EachPart
 from wsearch.storage.folder import Folder
 from wsearch.table.options import ReadOptions
 from wsearch.table.table import Table
+lazy from wsearch.answers.prediction_target import with_target
 
 
 class ShardedIndex(Searchable[ShardedRows]):
     """An index whose rows stay on a cluster's workers. It answers as an `Index` would."""
 
     def _with_target(self, rows: ShardedRows, name: str) -> ShardedRows:
-        from wsearch.answers.prediction_target import with_target
-
         tables = rows.shards.map(lambda shard: shard.table)
         return ShardedRows(with_target(rows.schema, name, _each_part(tables)), tables, rows.sizes)
 

@@ -20,7 +20,7 @@ from wsearch.engines.points import Neighbours, lower_recall
 from wsearch.engines.rules import firsts_of_groups
 from wsearch.query.request import Request
 from wsearch.query.row_filter import RowFilter
-from wsearch.rows.interface import Piece, Result, Rows
+from wsearch.rows.interface import Rows
 from wsearch.rows.local import LocalRows, arrays_of
 from wsearch.schema.schema import Schema
 from wsearch.storage.folder import Folder
@@ -113,7 +113,7 @@ class ShardedRows:
     def write_segments(self, folder: Folder, saved: Sequence[Segment]) -> Sequence[Segment]:
         return saved or self.shards.ask(lambda rows: folder.write_segment(rows.table.frame))
 
-    def map_pieces(
+    def map_pieces[Piece, Result](
         self, function: Callable[[Rows, Piece], Result], pieces: Iterable[Piece]
     ) -> Iterator[Result]:
         """Several shards are all busied by each piece. A lone one is copied to every worker."""

@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +17,7 @@ from wsearch.predict.outcomes import Outcomes
 from wsearch.predict.voters import Around, LocalVoters
 from wsearch.query.row_filter import RowFilter
 from wsearch.rows.local import LocalRows
-
-if TYPE_CHECKING:
-    from wsearch.predict.learned.adjuster import BoundAdjuster
+lazy from wsearch.predict.learned.adjuster import BoundAdjuster
 
 _CELLS_AT_ONCE = 1 << 23
 _SHARD_BIT = 32  # A point is known by its shard's number above this bit and its own below.
@@ -52,15 +50,15 @@ class ShardedVoters:
 
         return self._shards.ask(on_voters, *each)
 
-    def _derived(self, step: Callable[[LocalVoters], LocalVoters]) -> "ShardedVoters":
+    def _derived(self, step: Callable[[LocalVoters], LocalVoters]) -> ShardedVoters:
         derived = copy.copy(self)
         derived._steps += (step,)
         return derived
 
-    def keyed_by_hash(self) -> "ShardedVoters":
+    def keyed_by_hash(self) -> ShardedVoters:
         return self._derived(LocalVoters.keyed_by_hash)
 
-    def in_learned_space(self, adjuster: "BoundAdjuster", member: int) -> "ShardedVoters":
+    def in_learned_space(self, adjuster: BoundAdjuster, member: int) -> ShardedVoters:
         derived = self._derived(lambda voters: voters.in_learned_space(adjuster, member))
         derived.outcomes = Outcomes()
         return derived

@@ -78,20 +78,20 @@ class Axes:
     def __len__(self) -> int:
         return len(self.types)
 
-    def take(self, which: Ints) -> "Axes":
+    def take(self, which: Ints) -> Axes:
         """`which` are in rising order. A set is kept with its first axis."""
         kept = (own for own in self.sets if own.first in which)
         sets = tuple(own._replace(first=int(which.searchsorted(own.first))) for own in kept)
         return Axes(self.types[which], self.inverse_scales[which], sets)
 
-    def without_sets(self) -> tuple[Ints, "Axes"]:
+    def without_sets(self) -> tuple[Ints, Axes]:
         """The other axes and the first of each set, as a number: their places, and themselves."""
         is_set = self.types == AxisType.SET
         places = np.union1d(np.flatnonzero(~is_set), [own.first for own in self.sets])
         types = np.where(is_set, AxisType.NUMBER, self.types)
         return places, Axes(types[places], self.inverse_scales[places])
 
-    def after_number(self) -> "Axes":
+    def after_number(self) -> Axes:
         """With one more axis in front, of unscaled numbers."""
         sets = tuple(own._replace(first=own.first + 1) for own in self.sets)
         return Axes(np.r_[AxisType.NUMBER, self.types], np.r_[1.0, self.inverse_scales], sets)

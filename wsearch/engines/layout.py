@@ -87,9 +87,7 @@ class Leaves(NamedTuple):
     n_numbers: int
 
     @classmethod
-    def of(
-        cls, points: Points, coordinates: Floats32, positions: Ints32, ends: Floats32
-    ) -> "Leaves":
+    def of(cls, points: Points, coordinates: Floats32, positions: Ints32, ends: Floats32) -> Leaves:
         """`ends` holds the least and the greatest coordinate, and perhaps others."""
         extent, axes = float(max(ends.max(), -ends.min())), points.axes
         vectors = points.vectors or _NO_VECTORS
@@ -188,7 +186,7 @@ class Bounds(NamedTuple):
     least: Annotated[Floats32, 2]  # Each group's least D^2: in the order of `taken`, and by seat
 
     @classmethod
-    def of(cls, points: Points, batch: Batch) -> "Bounds | None":
+    def of(cls, points: Points, batch: Batch) -> Bounds | None:
         """Without working memory, which `for_thread` adds."""
         if batch.is_plain:
             return None
@@ -206,7 +204,7 @@ class Bounds(NamedTuple):
         unset: Any = None
         return cls(*shared, keys.groups, unset, unset, unset, unset, unset)
 
-    def for_thread(self, lists: Shortlists) -> "Bounds":
+    def for_thread(self, lists: Shortlists) -> Bounds:
         n_seats = 1 << (4 * lists.positions.shape[1]).bit_length() if len(self.groups) else 1
         seated, taken, seats = np.full((3, n_seats), -1, np.int32)
         return self._replace(

@@ -21,7 +21,7 @@ class EngineOptions(NamedTuple):
     @classmethod
     def checked(
         cls, engine: str | None, threads: int | None, recall: float | None
-    ) -> "EngineOptions":
+    ) -> EngineOptions:
         engine, recall = engine or USUAL.engine, USUAL.recall if recall is None else recall
         if engine not in ENGINES:
             raise InputError(f"Unknown engine {engine!r}. Choose from {', '.join(ENGINES)}.")

@@ -7,7 +7,7 @@ faster one. The choice depends only on these rows, this batch and what was asked
 import logging
 import math
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,11 +15,12 @@ from wsearch.common.arrays import Floats
 from wsearch.engines import timing
 from wsearch.engines.options import EngineOptions
 from wsearch.engines.points import Batch, Neighbours, Points
-
-if TYPE_CHECKING:
-    from wsearch.engines.flat import Flat
-    from wsearch.engines.ivf import Ivf
-    from wsearch.engines.tree import Tree
+lazy from wsearch.engines.flat import Flat
+lazy from wsearch.engines.ivf import FEWEST_ROWS, Ivf
+lazy from wsearch.engines.masked import Masked
+lazy from wsearch.engines.native import loader
+lazy from wsearch.engines.scan import Scan
+lazy from wsearch.engines.tree import Tree, key_weights
 
 logger = logging.getLogger(__name__)
 
@@ -45,8 +46,6 @@ class _Choice(NamedTuple):
 
 def is_loaded(*engines: str, batch: Batch | None = None, may_compile: bool) -> bool:
     """Load the engines' compiled loops for such a batch, if that can be done."""
-    from wsearch.engines.native import loader
-
     variant = "" if batch is None or batch.is_plain else loader.WITH_RULES
     modules = (module for engine in engines for module in loader.MODULES[engine + variant])
     return loader.load(*modules, may_compile=may_compile)
@@ -90,8 +89,6 @@ class Planner:
             return self._tree(batch, k) if name == "tree" else self._scan
         if batch.highs is None and batch.rules is None:
             return self._faiss
-        from wsearch.engines.masked import Masked
-
         return Masked(self.points)
 
     def _choose(self, batch: Batch, k: int, options: EngineOptions) -> _Choice:
@@ -140,8 +137,6 @@ class Planner:
 
     def _estimate_tree(self, batch: Batch, k: int) -> float:
         """Seconds a query, from the tree if it is built and else from one over a sample."""
-        from wsearch.engines.tree import Tree
-
         if self._trees or len(self.points) < 20_000:
             return self._tree(batch, k).seconds_each(batch, k)
         every = min(16, len(self.points) // 5000)
@@ -155,18 +150,14 @@ class Planner:
 
     def _shape_for(self, batch: Batch, k: int) -> Floats:
         """The weights to build a tree for. A few queries say little about the weights to come."""
-        from wsearch.engines.tree import key_weights
-
         weights = self._usual_weights
         if batch.size >= SMALL_BATCH:
             weights = batch.weights[:: len(batch.weights) // 256 + 1].mean(axis=0)
             weights = weights.clip(min=weights.max() * 1e-9)
         return np.append(weights, key_weights(self.points, batch, weights, k))
 
-    def _tree(self, batch: Batch, k: int) -> "Tree":
+    def _tree(self, batch: Batch, k: int) -> Tree:
         """The first tree, or a second if this batch's weights are unlike its and repay one."""
-        from wsearch.engines.tree import Tree
-
         trees = self._trees
         if trees and batch.size < SMALL_BATCH:
             return trees[0]
@@ -185,19 +176,14 @@ class Planner:
 
     @cached_property
     def _scan(self) -> Engine:
-        from wsearch.engines.scan import Scan
-
         return Scan(self.points)
 
     @cached_property
-    def _faiss(self) -> "Flat":
-        from wsearch.engines.flat import Flat
-
+    def _faiss(self) -> Flat:
         return Flat(self.points)
 
     def _approximate(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:
         """IVF for the commonest weights in the batch. Queries with others are answered exactly."""
-        from wsearch.engines.ivf import FEWEST_ROWS, Ivf
 
         def exact(some: Batch, k: int) -> Neighbours:
             return self.search(some, k, EngineOptions(threads=options.threads))

@@ -37,21 +37,21 @@ class Batch(NamedTuple):
     def is_plain(self) -> bool:
         return self.highs is None and self.rules is None and self.radius == math.inf
 
-    def take(self, which: Ints | slice) -> "Batch":
+    def take(self, which: Ints | slice) -> Batch:
         weights = self.weights if len(self.weights) == 1 else self.weights[which]
         highs = None if self.highs is None else self.highs[which]
         return Batch(
             self.queries[which], weights, highs, self.rules and self.rules.take(which), self.radius
         )
 
-    def project(self, axes: Ints) -> "Batch":
+    def project(self, axes: Ints) -> Batch:
         if len(axes) == self.queries.shape[1]:
             return self
         highs = None if self.highs is None else self.highs.take(axes, axis=1)
         queries, weights = self.queries.take(axes, axis=1), self.weights.take(axes, axis=1)
         return Batch(queries, weights, highs, self.rules, self.radius)
 
-    def by_weights(self) -> Iterator[tuple[Ints, "Batch"]]:
+    def by_weights(self) -> Iterator[tuple[Ints, Batch]]:
         """The places of the queries that share each weight vector, and those queries."""
         if (self.weights == self.weights[0]).all():
             yield np.arange(self.size), self._replace(weights=self.weights[:1])
@@ -75,24 +75,24 @@ class Neighbours(_Arrays):
     recall: float | None = None  # As measured, if an approximate engine was asked for
 
     @classmethod
-    def allocate(cls, n_queries: int, k: int) -> "Neighbours":
+    def allocate(cls, n_queries: int, k: int) -> Neighbours:
         shape = n_queries, k
         return tuple.__new__(cls, (np.empty(shape), np.empty(shape, _INT64)))
 
     @classmethod
-    def unfilled(cls, n_queries: int, k: int) -> "Neighbours":
+    def unfilled(cls, n_queries: int, k: int) -> Neighbours:
         return cls(np.full((n_queries, k), np.inf), np.full((n_queries, k), -1))
 
-    def with_recall(self, recall: float | None) -> "Neighbours":
+    def with_recall(self, recall: float | None) -> Neighbours:
         self.recall = lower_recall(self.recall, recall)
         return self
 
-    def put(self, which: Ints | slice, found: "Neighbours") -> None:
+    def put(self, which: Ints | slice, found: Neighbours) -> None:
         width = found.distances.shape[1]
         self.distances[which, :width], self.positions[which, :width] = found
         self.with_recall(found.recall)
 
-    def reordered(self, order: Ints) -> "Neighbours":
+    def reordered(self, order: Ints) -> Neighbours:
         """With `order[i]` choosing among the neighbours of query i."""
         each = np.arange(len(order))[:, None]
         found = Neighbours(self.distances[each, order], self.positions[each, order])
@@ -156,10 +156,10 @@ class Points:
     def ranked_keys(self) -> RankedKeys:
         return RankedKeys(self.keys or Keys.of(np.empty((len(self), 0), np.int64)))
 
-    def with_keys(self, keys: Keys) -> "Points":
+    def with_keys(self, keys: Keys) -> Points:
         return replace(self, keys=keys)
 
-    def take(self, positions: Ints) -> "Points":
+    def take(self, positions: Ints) -> Points:
         return replace(
             self,
             narrow=self.narrow.take(positions, axis=0),
@@ -167,7 +167,7 @@ class Points:
             vectors=self.vectors and self.vectors.take(positions),
         )
 
-    def project(self, axes: Ints) -> "Points":
+    def project(self, axes: Ints) -> Points:
         """Along these axes, which are in rising order."""
         if len(axes) == self.n_axes:
             return self

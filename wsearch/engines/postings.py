@@ -32,7 +32,7 @@ class Unpacked(NamedTuple):
     signatures: Hashes  # (n_words, n_sets)
 
     @classmethod
-    def of(cls, packing: Packing, sets: Floats) -> "Unpacked":
+    def of(cls, packing: Packing, sets: Floats) -> Unpacked:
         owners, codes = packing.unpack(sets)
         n_known = np.bincount(owners, minlength=len(sets))
         depths = n_known[owners] - 1 - ranks_within(owners)  # Rare tags have high codes.

@@ -21,10 +21,10 @@ class Keys(NamedTuple):
     groups: Ints | None = None  # If set, only the nearest row of each counts. A BLANK is its own.
 
     @classmethod
-    def of(cls, values: Ints, groups: Ints | None = None) -> "Keys":
+    def of(cls, values: Ints, groups: Ints | None = None) -> Keys:
         return cls(values, np.empty((len(values), 0, 3)), groups)
 
-    def take(self, positions: Ints | slice) -> "Keys":
+    def take(self, positions: Ints | slice) -> Keys:
         groups = None if self.groups is None else self.groups[positions]
         return Keys(self.values[positions], self.places[positions], groups)
 
@@ -37,7 +37,7 @@ class Rules(NamedTuple):
     circles: Floats  # (n_queries, n_circles, 4): the centre, and the squared chord to the edge
 
     @classmethod
-    def allowing_all(cls, n_queries: int, n_keys: int) -> "Rules":
+    def allowing_all(cls, n_queries: int, n_keys: int) -> Rules:
         """To be narrowed in place. Blank keys still fail."""
         low, high, first, last = (
             np.full((n_queries, n_keys), end) for end in (LOWEST, HIGHEST, BLANK, BLANK)
@@ -46,13 +46,13 @@ class Rules(NamedTuple):
 
     def with_key(
         self, low: Ints | int = LOWEST, high: Ints | int = HIGHEST, excluded: Ints | int = BLANK
-    ) -> "Rules":
+    ) -> Rules:
         """With a rule on one more key, which comes last."""
         added = np.broadcast_arrays(low, high, excluded, excluded, np.empty(len(self.low)))
         low, high, first, last = map(np.column_stack, zip(self[:4], added[:4], strict=True))
         return Rules(low, high, first, last, self.circles)
 
-    def take(self, which: Ints | Bools | slice) -> "Rules":
+    def take(self, which: Ints | Bools | slice) -> Rules:
         return Rules._make(field[which] for field in self)
 
     def passed_by(self, keys: Keys) -> Bools:

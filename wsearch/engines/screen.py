@@ -36,7 +36,7 @@ class Screen(NamedTuple):
     terms: Annotated[Floats32, 3]  # (n_leaves, 2, LEAF_ROWS): each row's step, and its own term
 
     @classmethod
-    def allocate(cls, n_leaves: int, rows: Floats32, weights: Floats) -> "Screen":
+    def allocate(cls, n_leaves: int, rows: Floats32, weights: Floats) -> Screen:
         """Over the axes that have a weight here."""
         axes = np.flatnonzero(weights)
         return cls(
@@ -86,7 +86,7 @@ class Tile(NamedTuple):
     wholes: Ints32  # The same, rounded
 
     @classmethod
-    def allocate(cls, screen: Screen, n_slots: int) -> "Tile":
+    def allocate(cls, screen: Screen, n_slots: int) -> Tile:
         n_teams, n_pairs = -(-n_slots // TEAM), screen.pairs.shape[1]
         n_blocks = -(-n_pairs // BLOCK_PAIRS)
         # Every query passes over a stretch while it is in the L2 cache.

@@ -38,7 +38,7 @@ class View:
         )
 
     @classmethod
-    def whole(cls, points: Points, usual_weights: Floats) -> "View":
+    def whole(cls, points: Points, usual_weights: Floats) -> View:
         return cls(points, np.ones(points.n_axes, bool), usual_weights)
 
     def search(self, batch: Batch, k: int, options: EngineOptions) -> Neighbours:

@@ -10,6 +10,7 @@ import pandas as pd
 from wsearch.common.arrays import Bools, Floats, Hashes, Ints, ranges
 from wsearch.engines.native import linked
 from wsearch.engines.points import Batch, Neighbours, Points
+lazy from wsearch.engines.native.loader import loop
 
 Search = Callable[[Batch, int], Neighbours]
 
@@ -42,7 +43,7 @@ class Twins(NamedTuple):
     small_size: int  # Nine rows in ten are in a group at least this large.
 
     @classmethod
-    def among(cls, points: Points) -> "Twins | None":
+    def among(cls, points: Points) -> Twins | None:
         """The groups, or None if a sample shows too few twins to repay the work.
 
         Rows are twins only if no rule can tell them apart.
@@ -100,8 +101,6 @@ class Twins(NamedTuple):
         found = Neighbours.allocate(n_queries, k).with_recall(nearest.recall)
         is_open = np.ones(n_queries, bool)
         if "twin_rows" in linked:
-            from wsearch.engines.native.loader import loop
-
             loop("twin_rows", "expand")(
                 self, nearest, found, is_open, *np.empty((2, n_groups), np.int64)
             )

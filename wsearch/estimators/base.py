@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names
+from wsearch.common.option_types import Weights
 from wsearch.index.index import Index, build
 from wsearch.space.catalogue import parse_kind
-from wsearch.space.weights import Weights
 from wsearch.table.options import ReadOptions
 from wsearch.table.read import read_table
 from wsearch.table.readers.arrow import is_stream

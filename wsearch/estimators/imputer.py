@@ -8,9 +8,9 @@ import pandas as pd
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from wsearch.common.option_types import Weights
 from wsearch.estimators.base import Estimator
 from wsearch.jobs.fill.run import Filler
-from wsearch.space.weights import Weights
 
 
 class NeighborsImputer(OneToOneFeatureMixin, TransformerMixin, Estimator):  # type: ignore[misc]

@@ -11,8 +11,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from wsearch.common.errors import InputError
+from wsearch.common.option_types import Weights
 from wsearch.estimators.base import Estimator, check_answered
-from wsearch.space.weights import Weights
 
 
 class _NadarayaWatson(Estimator):

@@ -8,8 +8,8 @@ from scipy.sparse import csr_matrix
 from sklearn.utils.validation import check_is_fitted
 
 from wsearch.common.errors import InputError
+from wsearch.common.option_types import Weights
 from wsearch.estimators.base import ROW, Estimator, check_answered
-from wsearch.space.weights import Weights
 
 
 class WeightedNeighbors(Estimator):

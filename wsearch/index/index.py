@@ -9,6 +9,7 @@ import pandas as pd
 
 from wsearch.common.arrays import Floats
 from wsearch.common.keywords import takes_keywords
+from wsearch.common.option_types import Weights
 from wsearch.index.jobs import Jobs
 from wsearch.query.options import LikeOptions
 from wsearch.query.predict_options import EvaluateOptions, PredictOptions
@@ -17,9 +18,17 @@ from wsearch.rows.building import built_rows, loaded_rows
 from wsearch.rows.local import LocalRows
 from wsearch.schema.ids import Id
 from wsearch.schema.options import BuildOptions, Validating
-from wsearch.space.weights import Weights
 from wsearch.table.options import Reading
 from wsearch.table.read import Source, read_table
+lazy from wsearch.answers import vectors
+lazy from wsearch.answers.like import like
+lazy from wsearch.answers.prediction_target import with_target
+lazy from wsearch.answers.predictions import predict_stored
+lazy from wsearch.rows import changes
+lazy from wsearch.storage.folder import Folder
+lazy from wsearch.table.write import export
+lazy from wsearch.validate.evaluation import evaluate
+lazy from wsearch.validate.tuning import retuned
 
 if TYPE_CHECKING:
     from wsearch.validate.evaluation import Evaluation
@@ -64,8 +73,6 @@ class Index(Jobs):
             >>> index.like(880, k=2, same="sex")["id"].tolist()
             [596, 551]
         """
-        from wsearch.answers.like import like
-
         return like(self._rows, id, k, options)
 
     def get(self, id: Picked | Sequence[Picked]) -> pd.DataFrame:
@@ -102,8 +109,6 @@ class Index(Jobs):
             >>> index.transform(people, weights={"height": 4}).std(axis=0).round(6)
             array([1., 2., 1.])
         """
-        from wsearch.answers import vectors
-
         return vectors.transform(self._rows, table, weights)
 
     def to_faiss(self, *, weights: Weights = None) -> Any:
@@ -119,8 +124,6 @@ class Index(Jobs):
             >>> index.to_faiss().search(index.transform(index.get(880)), 1)[1]
             array([[879]])
         """
-        from wsearch.answers import vectors
-
         return vectors.to_faiss(self._rows, weights)
 
     @takes_keywords
@@ -129,9 +132,9 @@ class Index(Jobs):
         *,
         keep: Sequence[str] | str = (),
         seed: int = 0,
-        progress: "Progress | None" = None,
+        progress: Progress | None = None,
         **options: Unpack[Validating],
-    ) -> "Tuning":
+    ) -> Tuning:
         """Learn weights and adjustments, and adopt them if they do better on unseen rows.
 
         The index keeps any `groups` and `time` that are given.
@@ -149,8 +152,6 @@ class Index(Jobs):
             >>> result.metric, result.weights["age"]
             ('RMSE', 1.0)
         """
-        from wsearch.validate.tuning import retuned
-
         with self._changing:
             self._rows, report = retuned(self._rows, keep, options, seed, progress)
         return report
@@ -161,9 +162,9 @@ class Index(Jobs):
         test: Source | None = None,
         *,
         seed: int = 0,
-        progress: "Progress | None" = None,
+        progress: Progress | None = None,
         **options: Unpack[EvaluateOptions],
-    ) -> "Evaluation":
+    ) -> Evaluation:
         """Score predictions on rows that they were not made from, beside two baselines.
 
         Args:
@@ -179,8 +180,6 @@ class Index(Jobs):
             >>> index.evaluate().scores["rmse"].round().to_dict()
             {'wsearch': 9.0, 'plain k-NN': 9.0, 'constant': 13.0}
         """
-        from wsearch.validate.evaluation import evaluate
-
         return evaluate(self._rows, test, options, seed, progress)
 
     @takes_keywords
@@ -198,8 +197,6 @@ class Index(Jobs):
             >>> index.add(people.head(2).assign(id=[9001, 9002]))
             2
         """
-        from wsearch.rows import changes
-
         new = read_table(table, self._rows.schema.reading(options))
         with self._changing:
             self._become(*changes.with_added(self._rows, new, replace_existing=replace))
@@ -216,19 +213,13 @@ class Index(Jobs):
             >>> len(index)
             4998
         """
-        from wsearch.rows import changes
-
         with self._changing:
             self._become(changes.without(self._rows, ids), is_appended=False)
 
     def _predict_like(self, rows: LocalRows, like: Any, options: PredictOptions) -> pd.DataFrame:
-        from wsearch.answers.predictions import predict_stored
-
         return predict_stored(rows, rows.positions_of(like), options)
 
     def _with_target(self, rows: LocalRows, name: str) -> LocalRows:
-        from wsearch.answers.prediction_target import with_target
-
         schema = with_target(rows.schema, name, lambda function: [function(rows.table)])
         return LocalRows(schema, rows.table, rows.row_labels)
 
@@ -247,8 +238,6 @@ class Index(Jobs):
             >>> len(wsearch.build("everyone.parquet", features="age"))
             5000
         """
-        from wsearch.table.write import export
-
         rows = self._rows
         export(rows.table.frame, rows.schema.definition.spellings, path)
 
@@ -285,8 +274,6 @@ def load(path: str | Path) -> Index:
         >>> wsearch.load("ix").target
         'systolic_bp'
     """
-    from wsearch.storage.folder import Folder
-
     return Index(*loaded_rows(Folder(path)))
 
 
@@ -307,8 +294,6 @@ def edit(path: str | Path) -> Iterator[Index]:
         >>> len(wsearch.load("ix"))
         4999
     """
-    from wsearch.storage.folder import Folder
-
     folder = Folder(path)
     folder.manifest()  # So that no lock is left in a folder that is not an index
     with folder.locked():

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Unpack
 import pandas as pd
 
 from wsearch.common.keywords import takes_keywords
+from wsearch.common.option_types import Where
 from wsearch.index.searchable import Searchable
 from wsearch.jobs.options import (
     DuplicateOptions,
@@ -13,9 +14,12 @@ from wsearch.jobs.options import (
     OutlierOptions,
     Progress,
 )
-from wsearch.query.row_filter import Where
 from wsearch.rows.local import LocalRows
 from wsearch.table.read import Source
+lazy from wsearch.jobs.duplicates import duplicates
+lazy from wsearch.jobs.fill.run import fill
+lazy from wsearch.jobs.match.run import match
+lazy from wsearch.jobs.outliers import outliers
 
 if TYPE_CHECKING:
     from wsearch.jobs.match.result import Matched
@@ -27,7 +31,7 @@ class Jobs(Searchable[LocalRows]):
     @takes_keywords
     def match(
         self, cases: Where, *, progress: Progress | None = None, **options: Unpack[MatchOptions]
-    ) -> "Matched":
+    ) -> Matched:
         """Pair each case with the controls that are most like it.
 
         By default no control is used twice, as many cases are matched as the rules allow, and the
@@ -47,8 +51,6 @@ class Jobs(Searchable[LocalRows]):
             >>> matched.balance["smd_after"].abs().lt(0.1).to_dict()
             {'age': True, 'height': True, 'weight': True}
         """
-        from wsearch.jobs.match.run import match
-
         return match(self._rows, cases, options, progress)
 
     @takes_keywords
@@ -74,8 +76,6 @@ class Jobs(Searchable[LocalRows]):
             >>> bool(filled["weight"][0] > people["weight"].mean())
             True
         """
-        from wsearch.jobs.fill.run import fill
-
         return fill(self._rows, table, options, progress)
 
     @takes_keywords
@@ -98,8 +98,6 @@ class Jobs(Searchable[LocalRows]):
             >>> int(index.duplicates(radius=0).set_index("id")["_group"][[880, 9001]].nunique())
             1
         """
-        from wsearch.jobs.duplicates import duplicates
-
         return duplicates(self._rows, options, progress)
 
     @takes_keywords
@@ -120,6 +118,4 @@ class Jobs(Searchable[LocalRows]):
             >>> index.outliers(k=20)["_feature"].iloc[0]
             'height'
         """
-        from wsearch.jobs.outliers import outliers
-
         return outliers(self._rows, options, progress)

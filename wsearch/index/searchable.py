@@ -5,8 +5,9 @@ spends much of its time on imports. `scripts/benchmark cold` measures that.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
@@ -24,22 +25,22 @@ from wsearch.rows.interface import Rows
 from wsearch.schema.summary import summarise
 from wsearch.space.kinds import Kind
 from wsearch.table.read import Source
+lazy from wsearch.answers import batches, predictions
+lazy from wsearch.answers.dask_queries import answer_lazily
+lazy from wsearch.storage.folder import Folder, Saved
 
 if TYPE_CHECKING:
     from wsearch.answers.batches import Progress
-    from wsearch.storage.folder import Saved
-
-SomeRows = TypeVar("SomeRows", bound=Rows)
 
 
-class Searchable(Generic[SomeRows]):
+class Searchable[SomeRows: Rows]:
     """The base of `Index` and `ShardedIndex`.
 
     In the examples, `people` is `wsearch.example()`, and `index` is built from it with the
     features age, height and weight, and the target systolic_bp.
     """
 
-    def __init__(self, rows: SomeRows, saved: "Saved | None" = None) -> None:
+    def __init__(self, rows: SomeRows, saved: Saved | None = None) -> None:
         self._rows = rows  # A change replaces this, so a call that reads it once sees one state.
         self._saved = saved
         self._changing = ForkSafeLock()  # Changes and saves take turns. Searches never wait.
@@ -73,8 +74,6 @@ class Searchable(Generic[SomeRows]):
             1       0      2      0.149  596   171.9
         """
         if is_lazy(queries):
-            from wsearch.answers.dask_queries import answer_lazily
-
             return answer_lazily(
                 self._rows,
                 lambda rows, part, own: neighbours.query(rows, part, k, own),
@@ -128,16 +127,12 @@ class Searchable(Generic[SomeRows]):
                _prediction  _lower  _upper   _far
             0        117.0   105.0   129.0  False
         """
-        from wsearch.answers import predictions
-
         rows = self._predicting(options)
         if (queries is None) == (like is None):
             raise InputError(f"Give either queries or {option('like')}.")
         if queries is None:
             return self._predict_like(rows, like, options)
         if is_lazy(queries):
-            from wsearch.answers.dask_queries import answer_lazily
-
             return answer_lazily(rows, predictions.predict, queries, options)
         return predictions.predict(rows, queries, options)
 
@@ -165,7 +160,7 @@ class Searchable(Generic[SomeRows]):
         source: Source,
         k: int | None = 5,
         *,
-        progress: "Progress | None" = None,
+        progress: Progress | None = None,
         **options: Unpack[QueryOptions],
     ) -> Iterator[pd.DataFrame]:
         """Run `query` on a file that may be larger than memory.
@@ -182,8 +177,6 @@ class Searchable(Generic[SomeRows]):
             >>> sum(len(part) for part in index.query_in_parts(people, k=2))
             10000
         """
-        from wsearch.answers import batches
-
         return batches.answer_in_parts(
             self._rows,
             lambda rows, part: neighbours.query(rows, part, k, options),
@@ -198,7 +191,7 @@ class Searchable(Generic[SomeRows]):
         self,
         source: Source,
         *,
-        progress: "Progress | None" = None,
+        progress: Progress | None = None,
         typed: bool = False,
         **options: Unpack[PredictOptions],
     ) -> Iterator[pd.DataFrame]:
@@ -217,12 +210,10 @@ class Searchable(Generic[SomeRows]):
             >>> list(next(index.predict_in_parts(people[index.features])))
             ['age', 'height', 'weight', '_prediction', '_far']
         """
-        from wsearch.answers import batches, predictions
-
         rows_each = predictions.most_voters(len(self), options) if options.get("explain") else 1
         return batches.answer_in_parts(
             self._predicting(options),
-            lambda rows, part: predictions.predict(rows, part, options),
+            partial(predictions.predict, given=options),
             source,
             options,
             rows_each,
@@ -242,8 +233,6 @@ class Searchable(Generic[SomeRows]):
             >>> len(wsearch.load("indexes/people"))
             5000
         """
-        from wsearch.storage.folder import Folder
-
         with self._changing:
             rows = self._rows
             definition = rows.schema.to_json()

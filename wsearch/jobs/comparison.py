@@ -13,13 +13,14 @@ from wsearch.common.arrays import Bools, Floats, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import counted, listing, option, quoted
 from wsearch.common.notices import notice_logger
+from wsearch.common.option_types import Where
 from wsearch.engines.options import EngineOptions, whole_number
 from wsearch.engines.points import Batch, Neighbours, Points
 from wsearch.engines.rules import Rules
 from wsearch.engines.searcher import View
 from wsearch.jobs.options import Progress
 from wsearch.query.request import read_request
-from wsearch.query.row_filter import RowFilter, Where
+from wsearch.query.row_filter import RowFilter
 from wsearch.rows.local import LocalRows
 from wsearch.space.features import CategoryFeature, SetFeature
 from wsearch.space.weights import resolve_weights
@@ -36,13 +37,13 @@ class Comparison:
     engine: EngineOptions
 
     @classmethod
-    def of(cls, rows: LocalRows, options: Mapping[str, Any]) -> "Comparison":
+    def of(cls, rows: LocalRows, options: Mapping[str, Any]) -> Comparison:
         schema = rows.schema
         weights = resolve_weights(schema.space, options.get("weights"), schema.weights)[0]
         engine = EngineOptions.checked(None, options.get("threads"), None)
         return cls(rows, weights, engine).without([])
 
-    def without(self, features: list[int]) -> "Comparison":
+    def without(self, features: list[int]) -> Comparison:
         weights = self.weights.copy()
         weights[features] = 0
         if not weights.any():
@@ -125,7 +126,7 @@ class Comparison:
         """Less the rows in which every feature with a weight is blank."""
         if self.rows.encoded.blank is None:
             return positions
-        return positions[~self.blank[np.ix_(positions, self.weights > 0)].all(axis=1)]
+        return positions[~self.blank[np.ix_(positions, np.flatnonzero(self.weights))].all(axis=1)]
 
 
 def rows_meeting(rows: LocalRows, row_filter: RowFilter) -> Ints:

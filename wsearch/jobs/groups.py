@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import coo_array, csgraph
 
 from wsearch.common.arrays import Floats, Ints
 from wsearch.engines.rules import Rules
@@ -18,7 +19,7 @@ class Distinct(NamedTuple):
     sizes: Ints
 
     @classmethod
-    def of(cls, values: Floats, rules: Rules | None = None) -> "Distinct":
+    def of(cls, values: Floats, rules: Rules | None = None) -> Distinct:
         """Rows that bring different rules differ."""
         if rules:
             *bounds, circles = (field.reshape(len(values), -1) for field in rules)
@@ -35,7 +36,7 @@ class Distinct(NamedTuple):
         return np.argsort(self.labels, kind="stable")
 
     @classmethod
-    def _labelled(cls, keys: np.ndarray) -> "Distinct":
+    def _labelled(cls, keys: np.ndarray) -> Distinct:
         labels, _ = pd.factorize(keys)
         firsts = np.flatnonzero(np.diff(np.maximum.accumulate(labels), prepend=-1))
         return cls(labels, firsts, np.bincount(labels))
@@ -43,8 +44,6 @@ class Distinct(NamedTuple):
 
 def components(n_nodes: int, these: Ints, those: Ints) -> Ints:
     """A label for each node, shared by all that a chain of links (these[i], those[i]) joins."""
-    from scipy.sparse import coo_array, csgraph
-
     links = coo_array((np.ones(len(these), bool), (these, those)), shape=(n_nodes, n_nodes))
     labels: Ints = csgraph.connected_components(links, directed=False)[1].astype(np.int64)
     return labels

@@ -1,14 +1,12 @@
 """What each job can be told. The command line reads this module, so it imports nothing heavy."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from wsearch.common.keywords import Keyword, keywords_of
+from wsearch.common.option_types import Where
 from wsearch.query.options import Matching, Names, Weighting
 from wsearch.table.options import Reading
-
-if TYPE_CHECKING:
-    from wsearch.query.row_filter import Where
 
 Progress = Callable[[int, int | None], None]  # Steps done, and how many there are
 
@@ -23,7 +21,7 @@ class JobOptions(Weighting, Reading, total=False):
 
 class Selecting(JobOptions, total=False):
     where: Annotated[
-        "Where",
+        Where,
         _OF_SEARCH["where"]._replace(help="Conditions that a row must meet, such as 'age>=40'."),
     ]
 

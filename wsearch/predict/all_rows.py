@@ -10,6 +10,7 @@ from wsearch.engines.axis_costs import AxisType
 from wsearch.engines.planner import PATIENCE_SECONDS, is_loaded
 from wsearch.engines.points import Batch, Points
 from wsearch.predict.kernels import kernel_values
+lazy from wsearch.engines.gaussian import gaussian_sums
 
 _BLOCK = 2048, 16  # Rows and queries. A block of this size stays in the L2 cache.
 _SET_BLOCK = 1024, 64  # Packed rows are unpacked for each block, so more queries share that.
@@ -31,8 +32,6 @@ def sum_over_rows(
     has_loop = kernel == "gaussian" and batch.is_plain and not points.axes.sets
     is_worth_loading = has_loop and seconds > _LOADING_SECONDS
     if is_worth_loading and is_loaded("gaussian", may_compile=seconds > PATIENCE_SECONDS / 4):
-        from wsearch.engines.gaussian import gaussian_sums
-
         return gaussian_sums(points, votes, batch, sq_nearest.ravel(), bandwidth, threads)
     return _sum(
         points, votes, batch, lambda sq, at: kernel_values(kernel, sq, sq_nearest[at], bandwidth**2)

@@ -32,7 +32,7 @@ class Calibration:
     hidden: Bools | None = None  # Features to blank at random, to stand for queries that lack some
     is_quick: bool = False  # With fewer rows, for weights that may serve only one query
 
-    def under(self, weights: Floats) -> "Calibration":
+    def under(self, weights: Floats) -> Calibration:
         """With other weights on the same axes."""
         other = replace(self, weights=weights, is_quick=True)
         other._refuses_copies = self._refuses_copies

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from wsearch.common.arrays import Bools, Floats, Hashes, Ints
 from wsearch.engines.points import Batch, Points
 from wsearch.engines.rules import Rules
 from wsearch.engines.twins import hash_rows
-
-if TYPE_CHECKING:
-    from wsearch.predict.learned.adjuster import BoundAdjuster
+lazy from wsearch.predict.learned.adjuster import BoundAdjuster
 
 
 class Examples(NamedTuple):
@@ -30,7 +28,7 @@ class Examples(NamedTuple):
     def size(self) -> int:
         return len(self.targets)
 
-    def take(self, which: Ints | Bools | slice) -> "Examples":
+    def take(self, which: Ints | Bools | slice) -> Examples:
         *arrays, rules = self
         return Examples._make([*(each[which] for each in arrays), rules and rules.take(which)])
 
@@ -38,13 +36,13 @@ class Examples(NamedTuple):
         own = weights[None] if self.filled.all() else weights * self.filled
         return Batch(self.values, own, rules=self.rules)
 
-    def refusing_copies(self) -> "Examples":
+    def refusing_copies(self) -> Examples:
         """With one more rule, for the key that `Voters.keyed_by_hash` adds."""
         rules = excluding(self.rules, hash_keys(self.hashes))
         return self._replace(rules=rules, votes_on_itself=np.zeros(self.size, bool))
 
     @classmethod
-    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+    def joined(cls, parts: Sequence[Examples]) -> Examples:
         *arrays, rules = zip(*parts, strict=True)
         joined = rules[0] and Rules._make(map(np.concatenate, zip(*rules, strict=True)))
         return cls._make([*map(np.concatenate, arrays), joined])
@@ -115,7 +113,7 @@ class StoredRows:
         )
         return np.array([a.searchsorted(own, "right") - a.searchsorted(own) for a, own in pairs])
 
-    def learned_axes(self, adjuster: "BoundAdjuster") -> list[Floats]:
+    def learned_axes(self, adjuster: BoundAdjuster) -> list[Floats]:
         if self._learned_axes is None:
             points = self.points
             lines = (adjuster.lines(points.rows(b), self.filled[b]) for b in points.blocks())

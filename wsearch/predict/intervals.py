@@ -33,13 +33,13 @@ class Trials(NamedTuple):
         return errors
 
     @classmethod
-    def answered(cls, fit: Fit, blank: Bools, targets: Floats, near: Fit) -> "Trials":
+    def answered(cls, fit: Fit, blank: Bools, targets: Floats, near: Fit) -> Trials:
         """Without those on which no row could vote."""
         some = ~np.isnan(fit.nearest)
         return cls(fit.take(some), blank[some], targets[some], near.spread[some])
 
     @classmethod
-    def joined(cls, parts: "list[Trials]") -> "Trials | None":
+    def joined(cls, parts: list[Trials]) -> Trials | None:
         if not sum(len(each.targets) for each in parts):
             return None
         fits, *others = zip(*parts, strict=True)

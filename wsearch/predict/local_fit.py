@@ -25,13 +25,13 @@ class Fit(NamedTuple):
     nearest: Floats  # (n_queries,): the distance of the nearest
 
     @classmethod
-    def unanswered(cls, n_queries: int, width: int) -> "Fit":
+    def unanswered(cls, n_queries: int, width: int) -> Fit:
         return cls(np.full((n_queries, width), np.nan), *np.full((3, n_queries), np.nan))
 
-    def take(self, which: Ints | Bools) -> "Fit":
+    def take(self, which: Ints | Bools) -> Fit:
         return Fit._make(field[which] for field in self)
 
-    def put(self, which: Ints, other: "Fit") -> None:
+    def put(self, which: Ints, other: Fit) -> None:
         for field, values in zip(self, other, strict=True):
             field[which] = values
 
@@ -50,7 +50,7 @@ class Plane(NamedTuple):
     normal_matrix: Floats  # (n_queries, n_axes, n_axes)
 
     @classmethod
-    def through(cls, gaps: Floats, masses: Floats, ridge: float) -> "Plane":
+    def through(cls, gaps: Floats, masses: Floats, ridge: float) -> Plane:
         centre = (masses / masses.sum(axis=1, keepdims=True))[:, None] @ gaps
         centred = gaps - centre
         matrix = (centred * masses[..., None]).swapaxes(1, 2) @ centred

@@ -264,7 +264,7 @@ class Model:
         """Each axis's part of D^2 to each query's nearest row."""
         costs = np.zeros(batch.queries.shape)
         for which, hood, _ in self.voters.around(batch, 1, options, gaps=True):
-            costs[np.ix_(which, self.weights > 0)] = np.square(hood.gaps[:, 0])
+            costs[np.ix_(which, np.flatnonzero(self.weights))] = np.square(hood.gaps[:, 0])
         return costs * batch.weights
 
 

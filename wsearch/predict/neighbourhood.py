@@ -27,14 +27,14 @@ class Neighbourhood(NamedTuple):
         first = (self.counts > 0).argmax(axis=1, keepdims=True)
         return np.take_along_axis(self.sq_distances, first, axis=1)
 
-    def nearest(self, k: int) -> "Neighbourhood":
+    def nearest(self, k: int) -> Neighbourhood:
         """The k nearest rows, and all rows tied with the last of them."""
         inside = self.sq_distances <= self._sq_reach(k)
         width = int(inside.sum(axis=1).max())
         cut, inside = Neighbourhood._make(field[:, :width] for field in self), inside[:, :width]
         return cut if inside.all() else cut.only(inside)
 
-    def answered(self, which: Ints) -> tuple[Ints, "Neighbourhood"]:
+    def answered(self, which: Ints) -> tuple[Ints, Neighbourhood]:
         """Those of these queries that have a voter, and their neighbourhoods."""
         if self.counts[:, :2].any(axis=1).all() or (some := self.counts.any(axis=1)).all():
             return which, self
@@ -45,11 +45,11 @@ class Neighbourhood(NamedTuple):
         queries, slots = np.repeat(np.nonzero(chosen), self.counts[chosen].astype(np.int64), axis=1)
         return queries, slots
 
-    def only(self, kept: Bools) -> "Neighbourhood":
+    def only(self, kept: Bools) -> Neighbourhood:
         """With no rows at the other points."""
         return self._replace(counts=self.counts * kept, sums=self.sums * kept[..., None])
 
-    def beyond(self, n_rows: Ints) -> "Neighbourhood":
+    def beyond(self, n_rows: Ints) -> Neighbourhood:
         """Without each query's `n_rows` nearest rows, at least 1, and those tied with them."""
         return self.only(self.sq_distances > self._sq_reach(n_rows[:, None]))
 
@@ -66,14 +66,14 @@ class Neighbourhood(NamedTuple):
         last = np.minimum((self.counts.cumsum(axis=1) < k).sum(axis=1), self.counts.shape[1] - 1)
         return TIE * self.sq_distances[np.arange(len(last)), last, None]
 
-    def for_planes(self, weights: Floats, *, may_turn: bool = True) -> "Neighbourhood":
+    def for_planes(self, weights: Floats, *, may_turn: bool = True) -> Neighbourhood:
         """With the gaps weighted, and turned so that they have no more axes than points."""
         gaps = self.gaps * np.sqrt(weights)[:, None]
         if may_turn and gaps.shape[2] > 2 * gaps.shape[1]:
             gaps = np.asarray(np.linalg.qr(gaps.swapaxes(1, 2), mode="r")).swapaxes(1, 2)
         return self._replace(gaps=gaps)
 
-    def without(self, own_outcomes: Floats, votes: Bools) -> "Neighbourhood":
+    def without(self, own_outcomes: Floats, votes: Bools) -> Neighbourhood:
         """Leave out each query's own row, where that `votes`.
 
         It lies at distance 0, where all rows count alike, so taking its vote from the first point
@@ -91,7 +91,7 @@ class Neighbourhood(NamedTuple):
         return self._replace(counts=counts, sums=sums)
 
     @classmethod
-    def merged(cls, parts: Sequence["Neighbourhood"], groups: Ints | None) -> "Neighbourhood":
+    def merged(cls, parts: Sequence[Neighbourhood], groups: Ints | None) -> Neighbourhood:
         """One neighbourhood from those of the same queries in different sets of rows.
 
         With `groups`, one for each point of the parts, only the nearest point of each counts.
@@ -106,7 +106,7 @@ class Neighbourhood(NamedTuple):
         return whole._replace(sq_distances=np.maximum.accumulate(whole.sq_distances, axis=1))
 
     @classmethod
-    def stacked(cls, pieces: Sequence[tuple[Ints, "Neighbourhood"]]) -> "Neighbourhood":
+    def stacked(cls, pieces: Sequence[tuple[Ints, Neighbourhood]]) -> Neighbourhood:
         """One neighbourhood from those of different queries, each piece with their places."""
         n_queries = sum(len(which) for which, _ in pieces)
         width = max(piece.counts.shape[1] for _, piece in pieces)

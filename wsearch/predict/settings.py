@@ -28,7 +28,7 @@ class Settings:
     @classmethod
     def asked(
         cls, kernel: str | None, k: int | None, bandwidth: float | None, degree: int | None
-    ) -> "Settings | None":
+    ) -> Settings | None:
         """A caller's settings, checked, or None if the caller gave none."""
         if kernel is None and k is None and bandwidth is None and degree is None:
             return None
@@ -52,12 +52,12 @@ class Settings:
             smoothing=None if k is None and bandwidth is None else 0.0,
         )
 
-    def repeats(self, tuned: "Settings") -> bool:
+    def repeats(self, tuned: Settings) -> bool:
         """Whether a caller's settings say only what `tune` chose. A bandwidth fixes them all."""
         is_alike = (self.kernel, self.degree, self.k) == (tuned.kernel, tuned.degree, tuned.k)
         return is_alike and self.bandwidth is None and tuned.k is not None
 
-    def reopened(self) -> "Settings":
+    def reopened(self) -> Settings:
         """The same kernel and degree, with the rest to be chosen afresh."""
         return Settings(self.kernel, degree=self.degree, optimism=self.optimism)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,9 +17,7 @@ from wsearch.predict.all_rows import sum_over_rows, sum_within
 from wsearch.predict.examples import Examples, StoredRows, hash_keys
 from wsearch.predict.neighbourhood import TIE, Neighbourhood
 from wsearch.predict.outcomes import Outcomes
-
-if TYPE_CHECKING:
-    from wsearch.predict.learned.adjuster import BoundAdjuster
+lazy from wsearch.predict.learned.adjuster import BoundAdjuster
 
 _CELLS_AT_ONCE = 1 << 20
 _OTHER_CELLS = 14  # Of working arrays, for each neighbour
@@ -69,10 +67,10 @@ class Voters(Protocol):
     def members(self, points: Ints) -> Ints:
         """The table positions of the rows at each point, one point after another."""
 
-    def keyed_by_hash(self) -> "Voters":
+    def keyed_by_hash(self) -> Voters:
         """The same voters, for `Examples.refusing_copies`."""
 
-    def in_learned_space(self, adjuster: "BoundAdjuster", member: int) -> "Voters":
+    def in_learned_space(self, adjuster: BoundAdjuster, member: int) -> Voters:
         """The same rows on one member's axes, with that member's votes."""
 
 
@@ -85,7 +83,7 @@ class LocalVoters:
     used: Bools
     outcomes: Outcomes
     votes: Floats | None = None  # In place of the targets' outcome vectors
-    _derived: dict[Any, "LocalVoters"] = field(default_factory=dict)
+    _derived: dict[Any, LocalVoters] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.stored.targets)
@@ -191,7 +189,7 @@ class LocalVoters:
             points = twins.first_members(points, twins.sizes[points])
         return points if self.stored.positions is None else self.stored.positions[points]
 
-    def keyed_by_hash(self) -> "LocalVoters":
+    def keyed_by_hash(self) -> LocalVoters:
         if "keyed" not in self._derived:
             points = self.searcher.points
             keys = points.keys or Keys.of(np.empty((len(self), 0), np.int64))
@@ -200,7 +198,7 @@ class LocalVoters:
             self._derived["keyed"] = replace(self, searcher=keyed, _derived={})
         return self._derived["keyed"]
 
-    def in_learned_space(self, adjuster: "BoundAdjuster", member: int) -> "LocalVoters":
+    def in_learned_space(self, adjuster: BoundAdjuster, member: int) -> LocalVoters:
         if member not in self._derived:
             own, axes = adjuster.learned.members[member], self.stored.learned_axes(adjuster)[member]
             self._derived[member] = LocalVoters(

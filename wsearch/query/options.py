@@ -4,21 +4,18 @@ The command line reads this module for `--help`, so it must import nothing heavy
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, TypedDict
+from typing import Annotated, TypedDict
 
 from wsearch.common.keywords import Keyword
+from wsearch.common.option_types import Weights, Where
 from wsearch.table.options import Reading
-
-if TYPE_CHECKING:
-    from wsearch.query.row_filter import Where
-    from wsearch.space.weights import Weights
 
 Names = Sequence[str] | str | None
 
 
 class Weighting(TypedDict, total=False):
     weights: Annotated[
-        "Weights",
+        Weights,
         Keyword(
             "amounts",
             "Priorities, each of which multiplies a feature's squared difference.",
@@ -33,7 +30,7 @@ class Matching(Weighting, Reading, total=False):
     """Which rows count as near. Every search and prediction takes these."""
 
     where: Annotated[
-        "Where",
+        Where,
         Keyword(
             "texts",
             "Conditions that a row must meet, such as 'age>=40' or 'sold<query.sold'.",

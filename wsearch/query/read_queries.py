@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from wsearch.table.record import Record
 from wsearch.table.table import Table
 from wsearch.table.values import cell_text
 
-Queries: TypeAlias = Mapping[Any, Any] | pd.Series | Record | Source  # One query, or a batch
+type Queries = Mapping[Any, Any] | pd.Series | Record | Source  # One query, or a batch
 
 
 def is_lazy(queries: object) -> bool:

@@ -23,6 +23,8 @@ from wsearch.space.weights import resolve_weights
 from wsearch.table.read import is_path
 from wsearch.table.record import Record
 from wsearch.table.table import Table
+lazy from wsearch.query.ranges import encode_wishes
+lazy from wsearch.query.read_rules import AskedRules
 
 logger = notice_logger(__name__)
 
@@ -41,7 +43,7 @@ class Request(NamedTuple):
     def n_idle(self) -> int:
         return 0 if self.idle is None else int(self.idle.sum())
 
-    def take(self, which: Ints) -> "Request":
+    def take(self, which: Ints) -> Request:
         idle = None if self.idle is None else self.idle[which]
         return Request(self.batch.take(which), self.engine, self.row_filter, None, idle)
 
@@ -75,8 +77,6 @@ def read_request(
         options.get("where"), schema.empty.names, row_labels, reading
     )
     if relative or any(options.get(name) is not None for name in ("same", "within", "distinct")):
-        from wsearch.query.read_rules import AskedRules
-
         asked_rules = AskedRules(schema, relative, options, reading)
     cells = query_cells(schema, queries, asked_rules.columns if asked_rules else (), reading)
     given = resolve_weights(schema.space, options.get("weights"), schema.weights, len(cells))
@@ -109,8 +109,6 @@ def _encoded(
     schema: Schema, cells: Table | Record, given: Floats, *, has_own_weights: bool
 ) -> tuple[Batch, Floats]:
     """The batch, and each feature's weight in force."""
-    from wsearch.query.ranges import encode_wishes
-
     space, wanted, in_force = schema.space, given.max(axis=0, initial=0) > 0, given
     check_complete(schema, cells, wanted)
     values, highs, blank = encode_wishes(space, cells, wanted)

@@ -1,8 +1,8 @@
 """Which stored rows a query may be matched with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,12 @@ import xxhash
 from wsearch.common.arrays import Bools
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names
+from wsearch.common.option_types import Where
 from wsearch.table.options import ReadOptions
+lazy from wsearch.query.conditions import parse_condition
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # A dataclass would resolve a lazy import.
     from wsearch.query.rules import RuleSet
-
-Mask: TypeAlias = Bools | pd.Series | Sequence[bool]  # One boolean for each stored row
-Where: TypeAlias = str | Mask | Sequence[str | Mask] | None
 
 
 @dataclass(frozen=True)
@@ -28,18 +27,16 @@ class RowFilter:
     reading: ReadOptions = field(default_factory=ReadOptions)  # For the conditions' values
     mask: Bools | None = field(default=None, compare=False)
     mask_digest: bytes = b""
-    rules: "RuleSet | None" = None  # Those that each query brings
+    rules: RuleSet | None = None  # Those that each query brings
     voting: bool = False  # Only rows with a target
 
     @classmethod
     def of(
         cls, where: Where, names: Names, row_labels: pd.Index, reading: ReadOptions
-    ) -> tuple["RowFilter", list[str]]:
+    ) -> tuple[RowFilter, list[str]]:
         """The filter that all queries share, and the conditions that refer to each query."""
         if where is None:
             return EVERYTHING, []
-        from wsearch.query.conditions import parse_condition
-
         is_list = isinstance(where, list | tuple) and not (
             where and isinstance(where[0], bool | np.bool_)
         )

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -20,9 +20,8 @@ from wsearch.table.parsing import lists
 from wsearch.table.read import Source, is_path, read_table
 from wsearch.table.readers.frames import detached
 from wsearch.table.table import Table
-
-if TYPE_CHECKING:
-    from wsearch.storage.folder import Fetched, Folder, Saved
+lazy from wsearch.rows.voting import validated
+lazy from wsearch.storage.folder import Fetched, Folder, Saved
 
 logger = notice_logger(__name__)
 
@@ -44,14 +43,12 @@ def built_rows(table: Source, options: BuildOptions) -> LocalRows:
     schema = rows.schema.weighted(options.get("weights"))
     rows = LocalRows(schema, rows.table, labels)
     if any(options.get(name) is not None for name in Validation._fields):
-        from wsearch.rows.voting import validated
-
         rows = validated(rows, options)
     report_choices(schema, options)
     return rows
 
 
-def loaded_rows(folder: "Folder", fetched: "Fetched | None" = None) -> "tuple[LocalRows, Saved]":
+def loaded_rows(folder: Folder, fetched: Fetched | None = None) -> tuple[LocalRows, Saved]:
     state, contents = fetched or folder.fetch()
     parts = folder.read_segments(state.segments, contents)
     records = Table(_unchunked(pd.concat(parts, ignore_index=True)) if parts[1:] else parts[0])

@@ -1,10 +1,8 @@
 """All that answers need of the stored rows, whether those are on one machine or on many."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import pandas as pd
 
@@ -14,14 +12,9 @@ from wsearch.engines.points import Neighbours
 from wsearch.query.request import Request
 from wsearch.query.row_filter import RowFilter
 from wsearch.schema.schema import Schema
-
-if TYPE_CHECKING:
-    from wsearch.predict.voters import Voters
-    from wsearch.storage.folder import Folder
-    from wsearch.storage.manifest import Segment
-
-Piece = TypeVar("Piece")
-Result = TypeVar("Result")
+lazy from wsearch.predict.voters import Voters
+lazy from wsearch.storage.folder import Folder
+lazy from wsearch.storage.manifest import Segment
 
 
 class Rows(Protocol):
@@ -53,7 +46,7 @@ class Rows(Protocol):
     def write_segments(self, folder: Folder, saved: Sequence[Segment]) -> Sequence[Segment]:
         """Files that hold all the rows. Those in `saved` hold the first rows already."""
 
-    def map_pieces(
+    def map_pieces[Piece, Result](
         self, function: Callable[[Rows, Piece], Result], pieces: Iterable[Piece]
     ) -> Iterator[Result]:
         """`function(rows, piece)` for each piece, in order, wherever that is quickest."""

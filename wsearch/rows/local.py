@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from wsearch.engines.rules import BLANK
 from wsearch.engines.searcher import Searcher
 from wsearch.query.request import Request
 from wsearch.query.row_filter import EVERYTHING, RowFilter
-from wsearch.rows.interface import Piece, Result, Rows
+from wsearch.rows.interface import Rows
 from wsearch.schema.ids import Ids, can_serve_as_ids
 from wsearch.schema.roles import IDENTIFIER
 from wsearch.schema.schema import Schema
@@ -27,11 +27,12 @@ from wsearch.space.encoding import Encoded, encode_stored, side_by_side
 from wsearch.table.record import Record
 from wsearch.table.table import Table
 from wsearch.table.values import cell_text, is_nested
-
-if TYPE_CHECKING:
-    from wsearch.predict.voters import LocalVoters
-    from wsearch.storage.folder import Folder
-    from wsearch.storage.manifest import Segment
+lazy from wsearch.predict.voters import LocalVoters
+lazy from wsearch.query.conditions import parse_condition, rows_tagged, rows_where
+lazy from wsearch.rows.lookup import position_by_values
+lazy from wsearch.rows.voting import local_voters
+lazy from wsearch.storage.folder import Folder
+lazy from wsearch.storage.manifest import Segment
 
 logger = notice_logger(__name__)
 
@@ -59,7 +60,7 @@ class LocalRows:
     def __len__(self) -> int:
         return self._n_rows
 
-    def redefined(self, **changes: Any) -> "LocalRows":
+    def redefined(self, **changes: Any) -> LocalRows:
         """The same rows with other weights or settings."""
         return LocalRows(self.schema.redefined(**changes), self.table, self.row_labels)
 
@@ -115,8 +116,6 @@ class LocalRows:
         """
         listed = [ids] if isinstance(ids, Mapping) else as_list(ids)
         if any(isinstance(each, Mapping) for each in listed):
-            from wsearch.rows.lookup import position_by_values
-
             return np.array(
                 [
                     position_by_values(self, each)
@@ -170,17 +169,15 @@ class LocalRows:
         places = positions if subset is None else subset.searchsorted(positions)
         return np.append(keys.groups, BLANK)[np.where(positions < 0, -1, places)]
 
-    def voters(self, row_filter: RowFilter, used: Bools) -> "LocalVoters | None":
-        from wsearch.rows.voting import local_voters
-
+    def voters(self, row_filter: RowFilter, used: Bools) -> LocalVoters | None:
         return local_voters(self, row_filter, used)
 
-    def write_segments(self, folder: "Folder", saved: "Sequence[Segment]") -> "Sequence[Segment]":
+    def write_segments(self, folder: Folder, saved: Sequence[Segment]) -> Sequence[Segment]:
         kept = saved if len(saved) < _MOST_SEGMENTS else ()
         unsaved = self.table.frame.iloc[sum(segment.rows for segment in kept) :]
         return [*kept, folder.write_segment(unsaved)] if len(unsaved) else kept
 
-    def map_pieces(
+    def map_pieces[Piece, Result](
         self, function: Callable[[Rows, Piece], Result], pieces: Iterable[Piece]
     ) -> Iterator[Result]:
         return (function(self, piece) for piece in pieces)
@@ -221,8 +218,6 @@ class LocalRows:
     def _passing(self, row_filter: RowFilter) -> Bools:
         passing = np.ones(len(self), bool) if row_filter.mask is None else row_filter.mask.copy()
         for text in row_filter.conditions:
-            from wsearch.query.conditions import parse_condition, rows_tagged, rows_where
-
             condition = parse_condition(text, self.table.names)
             if condition.symbol == "has":
                 passing &= rows_tagged(

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,12 @@ from wsearch.common.errors import InputError
 from wsearch.common.names import quoted
 from wsearch.query.conditions import Condition, rows_where
 from wsearch.table.values import as_text, label_of
-
-if TYPE_CHECKING:
-    from wsearch.rows.local import LocalRows
+lazy from wsearch.rows.local import LocalRows
 
 _MOST_LISTED, _MOST_COLUMNS = 8, 3
 
 
-def position_by_values(rows: "LocalRows", wanted: Mapping[Any, Any]) -> int:
+def position_by_values(rows: LocalRows, wanted: Mapping[Any, Any]) -> int:
     if not wanted:
         raise InputError("like needs an id, or values that pick a row.")
     table, reading, passing = rows.table, rows.schema.reading({}), np.ones(len(rows), bool)

@@ -1,7 +1,6 @@
 """The stored rows that may vote on a prediction."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,11 +13,10 @@ from wsearch.predict.voters import LocalVoters
 from wsearch.query.row_filter import RowFilter
 from wsearch.schema.options import Validating
 from wsearch.table.table import Table
-
-if TYPE_CHECKING:
-    from wsearch.query.rules import Rule
-    from wsearch.rows.interface import Rows
-    from wsearch.rows.local import LocalRows
+lazy from wsearch.query.read_rules import AskedRules
+lazy from wsearch.query.rules import Rule
+lazy from wsearch.rows.interface import Rows
+lazy from wsearch.rows.local import LocalRows
 
 _BYTES_A_ROW = 32  # For its target and hashes, and again for its votes
 _BYTES_A_CELL = 8
@@ -26,7 +24,7 @@ _SETS_AT_ONCE = 3  # One prediction may need its voters with its rules, the inde
 _ROWS_TO_READ = 1000  # To tell whether a column of text holds numbers or dates
 
 
-def local_voters(rows: "LocalRows", row_filter: RowFilter, used: Bools) -> LocalVoters | None:
+def local_voters(rows: LocalRows, row_filter: RowFilter, used: Bools) -> LocalVoters | None:
     """None if no row that passes the filter has a target."""
     # Bytes for each row. Its learned axes are held once, and twice more by their engines.
     learned = _BYTES_A_CELL * count_axes(rows.schema.definition.adjuster)
@@ -62,7 +60,7 @@ def local_voters(rows: "LocalRows", row_filter: RowFilter, used: Bools) -> Local
     return rows.cache.get(key, gather, lambda voters: len(voters or ()) * seen_bytes)
 
 
-def validation_rules(rows: "Rows") -> tuple["Rule", ...]:
+def validation_rules(rows: Rows) -> tuple[Rule, ...]:
     """The index's groups and time, as rules that each stored row brings."""
     schema = rows.schema
     groups, time = schema.definition.validation
@@ -70,9 +68,7 @@ def validation_rules(rows: "Rows") -> tuple["Rule", ...]:
     if not (conditions := [f"`{name}`{sign}query.`{name}`" for name, sign in signs if name]):
         return ()
 
-    def read() -> tuple["Rule", ...]:
-        from wsearch.query.read_rules import AskedRules
-
+    def read() -> tuple[Rule, ...]:
         reading = schema.reading({})
         asked = AskedRules(schema, conditions, {}, reading)
         some = np.arange(0, len(rows), len(rows) // _ROWS_TO_READ + 1)
@@ -82,7 +78,7 @@ def validation_rules(rows: "Rows") -> tuple["Rule", ...]:
     return rows.cache.get("validation rules", read, len)
 
 
-def validated(rows: "LocalRows", options: Validating) -> "LocalRows":
+def validated(rows: LocalRows, options: Validating) -> LocalRows:
     """With the groups and time that a caller gives, if any."""
     old = rows.schema.definition.validation
     if (new := old.overridden(options, rows.schema.empty.names)) != old:

@@ -21,7 +21,7 @@ class Validation(NamedTuple):
     groups: str | None = None  # A row is predicted only from rows with another value here...
     time: str | None = None  # ...and only from rows with a lower value here.
 
-    def overridden(self, given: Mapping[str, Any], names: Names) -> "Validation":
+    def overridden(self, given: Mapping[str, Any], names: Names) -> Validation:
         """With the columns that a caller names."""
         own = (name for name in self._fields if given.get(name) is not None)
         return self._replace(**{name: names.find(given[name], option(name)) for name in own})
@@ -69,7 +69,7 @@ class Definition:
         kinds = [*self.kinds, *filter(None, [self.target])]
         return {column for kind in kinds if kind.reads != "text" for column in kind.columns}
 
-    def untuned(self) -> "Definition":
+    def untuned(self) -> Definition:
         """As it was before `tune`, but for which weights were pinned."""
         weights = self.before_tuning or self.weights
         return replace(self, weights=weights, settings=None, adjuster=None, before_tuning=None)
@@ -100,7 +100,7 @@ class Definition:
         }
 
     @classmethod
-    def from_json(cls, body: dict[str, Any]) -> "Definition":
+    def from_json(cls, body: dict[str, Any]) -> Definition:
         features, target = body["features"], body["target"]
         return cls(
             kinds=tuple(map(_kind_from_json, features)),

@@ -127,7 +127,7 @@ class Ids:
                 return int(self._lookup.get_loc(id if isinstance(id, str) else label_of(id)))
             label = label_of(id).strip()
             return int(self._lookup.get_loc(int(label))) if str(int(label)) == label else -1
-        except (KeyError, ValueError, OverflowError):
+        except KeyError, ValueError, OverflowError:
             return -1
 
     def positions(self, ids: Any) -> Ints:

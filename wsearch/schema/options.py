@@ -1,14 +1,13 @@
 """What `build` can be told. The command line reads this module, so it imports nothing heavy."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, TypedDict
+from typing import Annotated, Any, TypedDict
 
 from wsearch.common.keywords import Keyword
 from wsearch.common.names import fold
+from wsearch.common.option_types import Weights
 from wsearch.table.options import Reading
-
-if TYPE_CHECKING:
-    from wsearch.space.weights import Weights
+lazy from wsearch.space.catalogue import KINDS
 
 
 class Comparing(TypedDict, total=False):
@@ -65,7 +64,7 @@ class Validating(TypedDict, total=False):
 
 class BuildOptions(Roles, Validating, Reading, total=False):
     weights: Annotated[
-        "Weights",
+        Weights,
         Keyword(
             "amounts", "The features' priorities: 1 unless named.", "NAME=W", ("--weights", "-w")
         ),
@@ -74,8 +73,6 @@ class BuildOptions(Roles, Validating, Reading, total=False):
 
 def for_one_query(roles: Roles, query: Mapping[str, Any], weights: Mapping[str, Any]) -> Roles:
     """Roles that compare only the columns that a query and its weights name, if that is safe."""
-    from wsearch.space.catalogue import KINDS
-
     words = {fold(str(kind).partition(":")[0]) for kind in (roles.get("kinds") or {}).values()}
     spans_columns = any(KINDS[word].names_columns for word in words & KINDS.keys())
     by_position = any(name.isdecimal() for name in weights)

@@ -10,6 +10,7 @@ import numpy as np
 from wsearch.common.arrays import Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import as_list, option
+from wsearch.common.option_types import Weights
 from wsearch.engines.axis_costs import Axes
 from wsearch.engines.points import Points, Vectors
 from wsearch.engines.searcher import Searcher
@@ -22,7 +23,7 @@ from wsearch.space.kinds import Kind, Ordinal
 from wsearch.space.protocols import EachPart
 from wsearch.space.space import Space
 from wsearch.space.tags import Tags
-from wsearch.space.weights import Weights, resolve_weights
+from wsearch.space.weights import resolve_weights
 from wsearch.space.wide_kinds import Vector
 from wsearch.table.options import READING_KEYWORDS, ReadOptions
 from wsearch.table.table import Table
@@ -43,7 +44,7 @@ class Schema:
         empty: Table,
         each_part: EachPart,
         saved: Mapping[str, Any] | None = None,
-    ) -> "Schema":
+    ) -> Schema:
         """`saved` is from `to_json` for the same records. What it knows is not measured again."""
         known = (saved or {}).get("fitted", {})
         known = known if known.get("method") == fits.METHOD else {}
@@ -130,11 +131,11 @@ class Schema:
             return self.empty.columns
         return list(dict.fromkeys(self.empty.names.find(c, "columns") for c in as_list(columns)))
 
-    def redefined(self, **changes: Any) -> "Schema":
+    def redefined(self, **changes: Any) -> Schema:
         """With changes to the definition that leave the scaling as it is."""
         return replace(self, definition=replace(self.definition, **changes))
 
-    def weighted(self, weights: Weights) -> "Schema":
+    def weighted(self, weights: Weights) -> Schema:
         """With these weights overriding its own, and no tuned settings that depend on the old."""
         if weights is None:
             return self

@@ -1,6 +1,7 @@
 """Cells to the matrix of axes."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +13,7 @@ from wsearch.common.vectors import Vectors
 from wsearch.space.features import Feature
 from wsearch.space.protocols import Cells
 from wsearch.space.wide_kinds import Vector
-
-if TYPE_CHECKING:
-    from wsearch.space.space import Space
+lazy from wsearch.space.space import Space
 
 _BLOCK_CELLS = 1 << 16
 _FEWEST_BLOCK_ROWS = 4096
@@ -29,9 +28,7 @@ class Encoded(NamedTuple):
     vectors: Vectors | None = None
 
 
-def encode(
-    space: "Space", cells: Cells, wanted: Bools | None = None
-) -> tuple[Floats, Bools | None]:
+def encode(space: Space, cells: Cells, wanted: Bools | None = None) -> tuple[Floats, Bools | None]:
     """The axes, (n_rows, n_axes), and which features are blank, or None if none is.
 
     A feature that is absent or not `wanted` counts as blank. Blanks get their stored form.
@@ -51,7 +48,7 @@ def encode(
     return values, blank
 
 
-def encode_stored(space: "Space", cells: Cells) -> Encoded:
+def encode_stored(space: Space, cells: Cells) -> Encoded:
     """As `encode`, with the widest vector feature held apart if float32 holds it exactly."""
     vectors = _widest_vectors(space, cells)
     if vectors is None:
@@ -72,7 +69,7 @@ def encode_stored(space: "Space", cells: Cells) -> Encoded:
     return Encoded(narrow, blank if blank.any() else None, vectors)
 
 
-def _widest_vectors(space: "Space", cells: Cells) -> Vectors | None:
+def _widest_vectors(space: Space, cells: Cells) -> Vectors | None:
     kinds = (feature.kind for feature in space.features if isinstance(feature.kind, Vector))
     if (kind := max(kinds, key=lambda each: each.width, default=None)) is None:
         return None
@@ -108,8 +105,6 @@ def side_by_side(columns: list[NDArray[Any]], n_rows: int) -> Floats:
     if values.size < _WORTH_THREADS_CELLS:
         fill(starts)
         return values
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(2) as pool:  # Most of the time goes on touching fresh memory.
         list(pool.map(fill, (starts[: len(starts) // 2], starts[len(starts) // 2 :])))
     return values

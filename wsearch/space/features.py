@@ -79,7 +79,7 @@ class SetFeature(MeasuredFeature):
         assert self.kind.packing is not None
         return self.kind.packing
 
-    def admitting(self, cells: Cells) -> "SetFeature":
+    def admitting(self, cells: Cells) -> SetFeature:
         if self.kind.name not in cells.columns:
             return self
         kind = self.kind.admitting(lambda function: [function(cells)])

@@ -29,7 +29,7 @@ class Kind:
     names_columns: ClassVar[bool] = False  # Whether its arguments are its columns
 
     @classmethod
-    def parse(cls, name: str, written: str, columns: Names) -> "Kind":
+    def parse(cls, name: str, written: str, columns: Names) -> Kind:
         """From what follows the colon."""
         arguments = tuple(part.strip() for part in written.split(",")) if written else ()
         if cls.names_columns:
@@ -64,7 +64,7 @@ class Category(Kind):
 class Measured(Kind):
     """A kind whose cells are points: on a line, a circle or a sphere, or in a wider space."""
 
-    def fitted(self, each_part: EachPart) -> "Measured":
+    def fitted(self, each_part: EachPart) -> Measured:
         """With whatever `coordinates` needs to know of the stored rows."""
         return self
 
@@ -108,7 +108,7 @@ class Date(Measured):
         """The earliest that a two-digit year can mean, if the user has said."""
         return int(self.arguments[0]) if self.arguments else None
 
-    def fitted(self, each_part: EachPart) -> "Date":
+    def fitted(self, each_part: EachPart) -> Date:
         return replace(self, has_times=any(each_part(lambda cells: cells.has_times(self.name))))
 
     @property

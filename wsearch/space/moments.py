@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsearch.common.arrays import Floats
-from wsearch.space.protocols import Cells, EachPart, Result
+from wsearch.space.protocols import Cells, EachPart
 from wsearch.space.wild_cells import Strays, find_strays
 
 _BLOCK = 1 << 15
@@ -66,12 +66,12 @@ def _is_constant(extremes: Floats) -> bool:
 
 
 def _moments(blocks: Blocks, each_part: EachPart) -> Moments:
-    def each_block(function: Callable[[list[Floats]], Result]) -> list[Result]:
+    def each_block[Result](function: Callable[[list[Floats]], Result]) -> list[Result]:
         return [*itertools.chain(*each_part(lambda cells: [*map(function, blocks(cells))]))]
 
     def first_pass(block: list[Floats]) -> tuple[int, int, list[list[float]], list[list[float]]]:
         filled = _filled(block)
-        ends = [[values.min(), values.max()] if len(values) else [] for values in filled]
+        ends = [[float(each.min()), float(each.max())] if len(each) else [] for each in filled]
         sums = [partial_sums(values, end) for values, end in zip(filled, ends, strict=True)]
         return len(filled[0]), len(block[0]), ends, sums
 
@@ -118,5 +118,5 @@ def partial_sums(
         coarse = terms + pivot
         coarse -= pivot
         terms -= coarse
-        sums += [coarse.sum(), terms.sum()]
+        sums += [float(coarse.sum()), float(terms.sum())]
     return sums

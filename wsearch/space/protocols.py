@@ -1,12 +1,10 @@
 """What a column kind may ask of a table."""
 
 from collections.abc import Callable
-from typing import NoReturn, Protocol, TypeVar
+from typing import NoReturn, Protocol
 
 from wsearch.common.arrays import Floats, Ints
 from wsearch.common.tags import TagLists
-
-Result = TypeVar("Result")
 
 
 class Cells(Protocol):
@@ -27,4 +25,4 @@ class Cells(Protocol):
 class EachPart(Protocol):
     """Calls a function on each part of a table, which may lie on other machines."""
 
-    def __call__(self, function: Callable[[Cells], Result], /) -> list[Result]: ...
+    def __call__[Result](self, function: Callable[[Cells], Result], /) -> list[Result]: ...

@@ -38,11 +38,11 @@ class Space:
         return [int((self.owners == place).argmax()) for place in range(len(self.features))]
 
     @cached_property
-    def expanded(self) -> "Space":
+    def expanded(self) -> Space:
         """With an axis for each tag, in place of packed sets."""
         return Space([f.expanded if isinstance(f, SetFeature) else f for f in self.features])
 
-    def admitting(self, cells: Cells) -> "Space":
+    def admitting(self, cells: Cells) -> Space:
         """One that can encode these cells, however many tags they have. Distances are the same."""
         features = [f.admitting(cells) if isinstance(f, SetFeature) else f for f in self.features]
         return self if features == self.features else Space(features)

@@ -55,7 +55,7 @@ class Tags(Measured):
     def levels(self) -> list[str]:
         return list(self.tags.values())
 
-    def fitted(self, each_part: EachPart) -> "Tags":
+    def fitted(self, each_part: EachPart) -> Tags:
         def count(cells: Cells) -> tuple[dict[str, str], list[int], Ints]:
             lists = self._read(cells)
             return lists.tags, np.bincount(lists.places).tolist(), lists.sizes
@@ -75,7 +75,7 @@ class Tags(Measured):
         kind = replace(self, tags={tag: tags[tag] for tag in commonest}, packing=packing)
         return kind if sizes.max() <= packing.room else kind.admitting(each_part)
 
-    def admitting(self, each_part: EachPart) -> "Tags":
+    def admitting(self, each_part: EachPart) -> Tags:
         """Able to pack these cells too, however long. Other cells are packed as before."""
         packing = self.packing
         assert packing is not None

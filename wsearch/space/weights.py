@@ -1,29 +1,19 @@
 """Priorities as users give them, to one weight for each feature."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import ArrayLike
 
 from wsearch.common import limits
 from wsearch.common.arrays import Floats
 from wsearch.common.errors import InputError
 from wsearch.common.names import listing, quoted
+from wsearch.common.option_types import Weights
 from wsearch.space.space import Space
-
-# By name or position, or with one row for each query
-Weights: TypeAlias = (
-    Mapping[Any, float]
-    | Sequence[Mapping[Any, float]]
-    | pd.Series
-    | pd.DataFrame
-    | ArrayLike
-    | None
-)
 
 
 def resolve_weights(space: Space, given: Weights, usual: Floats, n_queries: int = 1) -> Floats:
@@ -71,7 +61,7 @@ def _are_in_range(weights: Floats) -> bool:
 def _array(given: Any) -> Floats:
     try:
         return np.array(given, np.float64, copy=None, order="C", ndmin=2)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             "weights must be a dict like {'height': 3}, or hold only numbers."
         ) from None
@@ -104,7 +94,7 @@ def amount(value: Any, what: str, name: str, *, allow_zero: bool = True) -> floa
     """A weight or scale, checked."""
     try:
         number = float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         number = math.nan
     if not (0 <= number <= limits.MAGNITUDE and (allow_zero or number >= 1 / limits.MAGNITUDE)):
         bound = "0 or more" if allow_zero else "above 0"

@@ -45,7 +45,7 @@ class Vector(Measured):
     def arguments_fit(self) -> bool:
         return self.arguments in ((), ("cosine",))
 
-    def fitted(self, each_part: EachPart) -> "Vector":
+    def fitted(self, each_part: EachPart) -> Vector:
         """The commonest length, so that an error names the row that differs."""
 
         def count_lengths(cells: Cells) -> Ints:
@@ -119,7 +119,7 @@ class Mahalanobis(Measured):
         numbers[:, np.isnan(numbers).any(axis=0)] = np.nan
         return numbers
 
-    def fitted(self, each_part: EachPart) -> "Mahalanobis":
+    def fitted(self, each_part: EachPart) -> Mahalanobis:
         moments = measure(lambda cells: list(self._numbers(cells)), each_part)
 
         def products(cells: Cells) -> list[list[float]]:
@@ -145,5 +145,6 @@ class Mahalanobis(Measured):
         # Not by BLAS, whose rounding varies with the batch: a row must be at 0 from itself.
         gaps = self._numbers(cells) - np.array(self.centre)[:, None]
         return [
-            sum(map(np.multiply, row[1:], gaps[1:]), row[0] * gaps[0]) for row in self.whitening
+            sum(map(np.multiply, row[1:], gaps[1:], strict=True), row[0] * gaps[0])
+            for row in self.whitening
         ]

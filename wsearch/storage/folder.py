@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+lazy import pandas as pd
+lazy from filelock import FileLock
 
 from wsearch.common.errors import StorageError
 from wsearch.common.files import replacing, reporting, sync_folder
 from wsearch.common.names import option
 from wsearch.storage import manifest, segments
 from wsearch.storage.manifest import Manifest, Segment, damaged
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import pyarrow as pa
 
 _LOCK = ".wsearch.lock"
 _TEMPORARY = re.compile(
@@ -36,7 +36,7 @@ class Saved:
     def is_stale(self) -> bool:
         return Folder(self.path).manifest().revision != self.revision
 
-    def without_segments(self) -> "Saved":
+    def without_segments(self) -> Saved:
         return Saved(self.path, self.revision, ())
 
 
@@ -44,7 +44,7 @@ class Fetched(NamedTuple):
     """One whole state of a folder, checked and not yet parsed."""
 
     state: Manifest
-    contents: "list[pa.Buffer]"  # One for each segment
+    contents: list[pa.Buffer]  # One for each segment
 
 
 class Folder:
@@ -53,7 +53,7 @@ class Folder:
         if "://" in str(path):
             raise StorageError(f"An index lives on a file system, local or mounted, not at {path}.")
 
-    def absolute(self) -> "Folder":
+    def absolute(self) -> Folder:
         return Folder(self.path.resolve())
 
     def manifest(self) -> Manifest:
@@ -79,26 +79,26 @@ class Folder:
                     raise  # Otherwise a writer cleared the old files just now.
 
     def read_segments(
-        self, wanted: Sequence[Segment], contents: "list[pa.Buffer] | None" = None
-    ) -> "list[pd.DataFrame]":
+        self, wanted: Sequence[Segment], contents: list[pa.Buffer] | None = None
+    ) -> list[pd.DataFrame]:
         """From their `contents`, if those have been fetched."""
         paths = [str(self.path / segment.file) for segment in wanted]
-        return list(map(segments.parse_segment, contents or self._contents(wanted), paths))
+        return list(
+            map(segments.parse_segment, contents or self._contents(wanted), paths, strict=True)
+        )
 
-    def _contents(self, wanted: Sequence[Segment]) -> "list[pa.Buffer]":
+    def _contents(self, wanted: Sequence[Segment]) -> list[pa.Buffer]:
         paths = [self.path / segment.file for segment in wanted]
         with reporting(f"read {self.path}"), ExitStack() as stack:
             for path in paths:
                 if path.is_symlink() or not path.is_file():
                     raise damaged(path, "it is a link" if path.is_symlink() else "it is missing")
             files = [stack.enter_context(path.open("rb")) for path in paths]
-            return list(map(segments.fetch_segment, wanted, map(str, paths), files))
+            return list(map(segments.fetch_segment, wanted, map(str, paths), files, strict=True))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Wait for other writers. The lock dies with its process, and a thread may nest it."""
-        from filelock import FileLock
-
         with ExitStack() as stack:
             with reporting(f"write to {self.path}"):
                 stack.enter_context(FileLock(self.path.resolve() / _LOCK, is_singleton=True))
@@ -141,7 +141,7 @@ class Folder:
     def write(
         self,
         definition: dict[str, Any],
-        write_segments: Callable[["Folder", Sequence[Segment]], Sequence[Segment]],
+        write_segments: Callable[[Folder, Sequence[Segment]], Sequence[Segment]],
         origin: Saved | None,
         *,
         overwrite: bool,
@@ -163,7 +163,7 @@ class Folder:
                     self._clear_leftovers()
         return self.saved(state)
 
-    def write_segment(self, records: "pd.DataFrame") -> Segment:
+    def write_segment(self, records: pd.DataFrame) -> Segment:
         name = segments.new_name()
         with replacing(self.path / name) as file:
             return segments.write_segment(records, name, file)

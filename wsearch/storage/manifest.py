@@ -35,7 +35,7 @@ class Manifest:
         return (json.dumps({**body, "checksum": _checksum(body)}, indent=2) + "\n").encode()
 
     @classmethod
-    def from_bytes(cls, content: bytes, path: str) -> "Manifest":
+    def from_bytes(cls, content: bytes, path: str) -> Manifest:
         try:
             body = json.loads(content)
             if body["wsearch_format"] > FORMAT:
@@ -52,7 +52,7 @@ class Manifest:
             if body["wsearch_format"] == 1:
                 definition = _from_format_1(definition)
             return cls(body["revision"], definition, segments)
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except ValueError, KeyError, TypeError, RecursionError:
             raise damaged(path, "it is not a wsearch manifest") from None
 
 

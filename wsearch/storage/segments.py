@@ -6,15 +6,13 @@ pandas is imported only to parse, so that a command can read the files while it 
 import json
 import secrets
 from collections.abc import Callable
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import pyarrow as pa
 import xxhash
+lazy import pandas as pd
 
 from wsearch.storage.manifest import Segment, damaged
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def new_name() -> str:
@@ -35,7 +33,7 @@ class _Checksummed:
         return self._write(data)
 
 
-def write_segment(records: "pd.DataFrame", name: str, file: IO[bytes]) -> Segment:
+def write_segment(records: pd.DataFrame, name: str, file: IO[bytes]) -> Segment:
     table = pa.Table.from_pandas(records, preserve_index=False, nthreads=1).combine_chunks()
     sink = _Checksummed(file.write)
     with pa.ipc.new_file(sink, table.schema) as writer:
@@ -55,19 +53,17 @@ def fetch_segment(segment: Segment, path: str, file: IO[bytes]) -> pa.Buffer:
     return content
 
 
-def parse_segment(content: pa.Buffer, path: str) -> "pd.DataFrame":
+def parse_segment(content: pa.Buffer, path: str) -> pd.DataFrame:
     try:
         table = pa.ipc.open_file(content).read_all()
         table.validate(full=True)
-    except (pa.ArrowInvalid, OSError):
+    except pa.ArrowInvalid, OSError:
         raise damaged(path, "it is not an Arrow file") from None
     return _as_frame(table)
 
 
-def _as_frame(table: pa.Table) -> "pd.DataFrame":
+def _as_frame(table: pa.Table) -> pd.DataFrame:
     """pandas cannot read back its own note that a column had a nested type, so we act on it."""
-    import pandas as pd
-
     noted = table.schema.pandas_metadata
     as_arrow = [
         column["name"]

@@ -6,7 +6,6 @@ the column's unit, so that queries and added rows are read in the same way.
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,9 +13,7 @@ import pandas as pd
 from wsearch.common.errors import InputError
 from wsearch.common.names import option, quoted
 from wsearch.table.parsing import dates, text
-
-if TYPE_CHECKING:
-    from wsearch.table.table import Table
+lazy from wsearch.table.table import Table
 
 _UNIT = "years from "
 _NEAR = 5  # Years. A column is cut if it has some this near to the cut on both sides.
@@ -24,7 +21,7 @@ _FEWEST_YEARS = 5
 _SURELY_PAST = 70  # Due dates and leases seldom reach 2070.
 
 
-def units(table: "Table", declared: Mapping[str, int | None]) -> dict[str, str]:
+def units(table: Table, declared: Mapping[str, int | None]) -> dict[str, str]:
     """For those of these date columns that have a first year, declared or evident."""
     firsts = {
         column: first or _evident_first_year(table, column)
@@ -34,7 +31,7 @@ def units(table: "Table", declared: Mapping[str, int | None]) -> dict[str, str]:
     return {column: f"{_UNIT}{first}" for column, first in firsts.items() if first}
 
 
-def _evident_first_year(table: "Table", column: str) -> int | None:
+def _evident_first_year(table: Table, column: str) -> int | None:
     """None if the column is not cut. If it is, and could be read in two ways, that is an error."""
     if column in table.numeric_samples:
         return None
@@ -55,7 +52,7 @@ def _evident_first_year(table: "Table", column: str) -> int | None:
     return 1900 + int(years[gaps.argmax()])
 
 
-def typed(table: "Table", column: str, unit: str) -> pd.Series:
+def typed(table: Table, column: str, unit: str) -> pd.Series:
     options = replace(table.options, units=((column, unit),))
     return replace(table, options=options).typed(column, "date")
 

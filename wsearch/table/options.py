@@ -65,7 +65,7 @@ class ReadOptions:
     keeps_places: bool | None = None  # Blank the rows that are no records, and do not drop them.
 
     @classmethod
-    def given(cls, options: Mapping[str, object]) -> "ReadOptions":
+    def given(cls, options: Mapping[str, object]) -> ReadOptions:
         keywords = reading_in(options)
         separator = keywords.get("separator")
         tidied: dict[str, Any] = {
@@ -96,7 +96,7 @@ class ReadOptions:
                 f"not {quoted(self.separator)}."
             )
 
-    def over(self, defaults: "ReadOptions") -> "ReadOptions":
+    def over(self, defaults: ReadOptions) -> ReadOptions:
         """These options where they are set, and else the defaults. Missing markers add up."""
         own = {name: value for name, value in vars(self).items() if value not in (None, ())}
         own["missing"] = tuple(dict.fromkeys(defaults.missing + self.missing))

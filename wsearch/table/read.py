@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Protocol, TypeAlias, TypeGuard
+from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from wsearch.table.options import ReadOptions
 from wsearch.table.readers.arrow import from_stream, is_stream
 from wsearch.table.readers.frames import from_array, from_frame, from_records
 from wsearch.table.table import Table
+lazy from wsearch.table.readers.files import read_path
 
 
 class ArrowStream(Protocol):
@@ -24,9 +25,7 @@ class ArrowStream(Protocol):
 
 Records = Sequence[Mapping[str, Any]]
 # A path of "-" is standard input.
-Source: TypeAlias = (
-    str | os.PathLike[str] | pd.DataFrame | ArrowStream | Records | ArrayLike | Table
-)
+type Source = str | os.PathLike[str] | pd.DataFrame | ArrowStream | Records | ArrayLike | Table
 
 _SIGNS_OF_NAMES = ("columns", "column_names", "colnames", "schema", "__dataframe__", "_asdict")
 
@@ -101,6 +100,4 @@ def read_parts(source: Source, options: ReadOptions, *, whole: bool = False) -> 
             raise _unread_frame_error(source)
         yield from_array(source, options)
     else:
-        from wsearch.table.readers.files import read_path
-
         yield from read_path(source, options, whole=whole)

@@ -52,9 +52,7 @@ class Record:
     def __len__(self) -> int:
         return 1
 
-    def with_values(
-        self, values: Mapping[str, Any], options: ReadOptions | None = None
-    ) -> "Record":
+    def with_values(self, values: Mapping[str, Any], options: ReadOptions | None = None) -> Record:
         return Record({**self.values, **values}, options or self.options, self._zones)
 
     def numbers(self, column: str) -> Floats:

@@ -61,10 +61,10 @@ class Table:
         }
         return {name: zone for name, zone in zones.items() if zone}
 
-    def with_frame(self, frame: pd.DataFrame) -> "Table":
+    def with_frame(self, frame: pd.DataFrame) -> Table:
         return replace(self, frame=frame)
 
-    def take(self, rows: Ints | slice) -> "Table":
+    def take(self, rows: Ints | slice) -> Table:
         return self.with_frame(self.frame.iloc[rows])
 
     def type_of(self, column: str) -> ColumnType:

@@ -11,6 +11,7 @@ from typing import IO, Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pyarrow.parquet
 
 from wsearch.common.errors import InputError
 from wsearch.common.files import replacing, reporting
@@ -92,8 +93,6 @@ def _csv_text(strings: text.Strings) -> text.Strings:
 def write_parquet(
     parts: Iterable[pd.DataFrame], file: IO[bytes], spellings: Mapping[str, Spelling] | None = None
 ) -> None:
-    import pyarrow.parquet
-
     def as_arrow(part: pd.DataFrame) -> pa.Table:
         columns = {name: pa.array(series) for name, series in part.items()}
         for name, spelling in (spellings or {}).items():

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import IO, Any
 
 import pandas as pd
+lazy import xlsxwriter
 
 from wsearch.common import limits
 from wsearch.common.errors import require_extra
@@ -30,8 +31,6 @@ th { position: sticky; top: 0; background: #f4f4f5; }
 
 def write_xlsx(parts: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
     require_extra("excel", "xlsxwriter")
-    import xlsxwriter
-
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         sheet, n_rows = book.add_worksheet(), 0
         bold = book.add_format({"bold": True})

@@ -47,7 +47,7 @@ class Evaluation:
     test: Table
     interval: float
     tested_on: str = "random rows"
-    others: "tuple[Evaluation, ...]" = ()
+    others: tuple[Evaluation, ...] = ()
     # If `training` holds test rows: where each test row is stored, or -1...
     own_positions: Ints | None = None
     folds: tuple[_Fold, ...] = ()  # ...or, if it was tuned on them, other rows to predict from
@@ -90,7 +90,7 @@ class Evaluation:
             shares = np.bincount(known.astype(np.int64), minlength=len(target.labels)) / len(known)
             constant = {f"_p_{name}": p for name, p in zip(target.labels, shares, strict=True)}
         else:
-            constant = {"_prediction": target.decode(known.mean())}
+            constant = {"_prediction": target.decode(np.asarray(known.mean()))}
         methods = {
             "wsearch": self.predictions,
             "plain k-NN": plain,
@@ -112,7 +112,7 @@ class Evaluation:
             winners = target.encode(Table(predictions["_prediction"].to_frame(target.name)))
         return label_scores(probabilities, winners, self.actual)
 
-    def thinned(self, most: int) -> "Evaluation":
+    def thinned(self, most: int) -> Evaluation:
         """On at most so many of the test rows."""
         if (step := len(self.test) // most + 1) == 1:
             return self

@@ -40,7 +40,7 @@ class Ridge:
         variances: Floats,
         response: Response,
         n_refits: int,
-        start: "Ridge | None" = None,
+        start: Ridge | None = None,
     ) -> None:
         z, is_label, repeats = response
         self.blocks, self.response = blocks, response

@@ -36,7 +36,7 @@ class Ties(NamedTuple):
     copies: Ints | None  # Shared by the copies of a row, if the table has such
 
     @classmethod
-    def of(cls, rows: LocalRows) -> "Ties":
+    def of(cls, rows: LocalRows) -> Ties:
         keys = {rule.symbol: rule.key.of_rows(rows.table) for rule in validation_rules(rows)}
         voters, copies = (
             rows.voters(EVERYTHING, rows.schema.weights[rows.schema.space.owners] > 0),

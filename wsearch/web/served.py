@@ -5,14 +5,12 @@ import secrets
 import threading
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wsearch.index.index import Index, load
 from wsearch.table.write import to_records
+from wsearch.validate.tuning import Tuning
 from wsearch.web.origin import Origin
-
-if TYPE_CHECKING:
-    from wsearch.validate.tuning import Tuning
 
 _SAMPLE_ROWS = 1000
 _MOST_LEVELS = 300
@@ -21,7 +19,7 @@ _MOST_LEVELS = 300
 @dataclass(frozen=True)
 class Learned:
     index: Index  # The tuned copy. Its weights alone do not predict as it does.
-    report: "Tuning"
+    report: Tuning
 
     @property
     def summary(self) -> dict[str, Any]:

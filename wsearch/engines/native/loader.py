@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+lazy import subprocess
 
 import llvmlite.binding as llvm
 
@@ -93,8 +94,6 @@ def _compile_and_keep(modules: list[str]) -> dict[str, bytes]:
 
 def _compile(modules: list[str]) -> dict[str, bytes]:
     """Side by side, in child processes, which neither see nor change this one's Numba."""
-    import subprocess
-
     environment = {name: text for name, text in os.environ.items() if not name.startswith("NUMBA_")}
     environment |= {"NUMBA_CPU_NAME": target.CPU, "NUMBA_CPU_FEATURES": target.FEATURES}
     environment["PYTHONPATH"] = os.pathsep.join(_import_path())

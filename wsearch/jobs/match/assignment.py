@@ -77,7 +77,7 @@ def _pieces(rows: Ints, columns: Ints) -> Iterator[Ints]:
     """Sets of edges that share no row or column with one another."""
     if len(rows):
         n_rows = rows.max() + 1
-        labels = components(n_rows + columns.max() + 1, rows, n_rows + columns)
+        labels = components(int(n_rows + columns.max() + 1), rows, n_rows + columns)
         sizes = np.bincount(labels[np.flatnonzero(np.bincount(rows))])
         yield from filter(len, places_by_label((starts_of(sizes) // _ROWS_AT_ONCE)[labels[rows]]))
 

@@ -9,10 +9,11 @@ from wsearch.common.arrays import Bools, Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import as_list, counted, option, quoted
 from wsearch.common.notices import notice_logger
+from wsearch.common.option_types import Where
 from wsearch.jobs.comparison import Comparison, plain_filter, rows_meeting
 from wsearch.jobs.match.outcome import column_of, is_filled
 from wsearch.jobs.options import MatchOptions
-from wsearch.query.row_filter import RowFilter, Where
+from wsearch.query.row_filter import RowFilter
 from wsearch.rows.local import LocalRows
 from wsearch.table.values import plain
 
@@ -26,7 +27,7 @@ class Design(NamedTuple):
     covariates: list[int]  # The features that neither define the cases nor are outcomes
 
     @classmethod
-    def of(cls, rows: LocalRows, cases: Where, options: MatchOptions) -> "Design":
+    def of(cls, rows: LocalRows, cases: Where, options: MatchOptions) -> Design:
         schema, picking = rows.schema, plain_filter(rows, cases, options)
         defining = [column_of(rows, each) for each in picking.conditions]
         masks = cases if isinstance(cases, list | tuple) else [cases]

@@ -18,7 +18,7 @@ class Pairs(NamedTuple):
     shares: Floats  # A case's sum to 1.
 
     @classmethod
-    def dealt(cls, edges: Edges, types: Distinct, k: int, *, in_turns: bool) -> "Pairs":
+    def dealt(cls, edges: Edges, types: Distinct, k: int, *, in_turns: bool) -> Pairs:
         """One control to each member in turn, or else k to the first member, then k to the next."""
         ranks = ranks_within(edges.types)
         member = ranks % types.sizes[edges.types] if in_turns else ranks // k
@@ -28,7 +28,7 @@ class Pairs(NamedTuple):
         return cls(cases[order], edges.controls[order], edges.distances[order], shares)
 
     @classmethod
-    def shared(cls, edges: Edges, types: Distinct, k: int) -> "Pairs":
+    def shared(cls, edges: Edges, types: Distinct, k: int) -> Pairs:
         """All to every member. Those tied for the last places share what those places weigh."""
         lengths = np.bincount(edges.types, minlength=len(types.sizes))
         is_last = edges.distances == edges.distances[lengths.cumsum()[edges.types] - 1]

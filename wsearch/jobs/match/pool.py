@@ -25,18 +25,18 @@ class Edges(NamedTuple):
     distances: Floats
 
     @classmethod
-    def joined(cls, parts: Sequence["Edges"]) -> "Edges":
+    def joined(cls, parts: Sequence[Edges]) -> Edges:
         none = cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
         return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
 
     @classmethod
-    def among(cls, types: Ints, found: Neighbours, kept: Bools) -> "Edges":
+    def among(cls, types: Ints, found: Neighbours, kept: Bools) -> Edges:
         return cls(np.repeat(types, kept.sum(axis=1)), found.positions[kept], found.distances[kept])
 
-    def take(self, which: Ints | Bools) -> "Edges":
+    def take(self, which: Ints | Bools) -> Edges:
         return Edges(self.types[which], self.controls[which], self.distances[which])
 
-    def by_type(self) -> "Edges":
+    def by_type(self) -> Edges:
         """Each type's edges keep their order."""
         return self.take(np.argsort(self.types, kind="stable"))
 
@@ -58,7 +58,7 @@ class Pool:
     def __len__(self) -> int:
         return len(self.controls)
 
-    def among(self, some: Ints) -> "Pool":
+    def among(self, some: Ints) -> Pool:
         return Pool(self.cases, self.controls.take(some), self._engine, some)
 
     def nearest(self, types: Ints, k: int) -> Neighbours:
@@ -97,7 +97,7 @@ class Pool:
         """From each type to a row of controls, exactly as `nearest` measures them."""
         return np.sqrt(sum(self.controls.costs(self.cases.take(types), controls)))
 
-    def lifted(self, some: Ints, heights: Floats, types: Ints, weights: Floats) -> "Pool":
+    def lifted(self, some: Ints, heights: Floats, types: Ints, weights: Floats) -> Pool:
         """Those types and controls, with `weights[type] * heights[control] ** 2` added to D^2."""
         cases, controls = self.cases.take(types), self.controls.take(some)
         own = np.broadcast_to(cases.weights, cases.queries.shape)

@@ -16,6 +16,7 @@ from wsearch.jobs.match.design import Design
 from wsearch.jobs.match.effect import Effect, estimate
 from wsearch.jobs.match.outcome import column_of, outcome_values
 from wsearch.jobs.match.pairs import Pairs
+lazy from wsearch.jobs.match.chart import draw_balance
 
 _LINES_SHOWN = 40
 
@@ -122,8 +123,6 @@ class Matched:
         Example:
             >>> index.match("smoker=yes").plot("balance.png")
         """
-        from wsearch.jobs.match.chart import draw_balance
-
         draw_balance(self.balance, Path(path).expanduser())
 
     @property

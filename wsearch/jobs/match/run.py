@@ -3,6 +3,7 @@
 from wsearch.common.arrays import Ints
 from wsearch.common.errors import InputError
 from wsearch.common.names import Names, as_list
+from wsearch.common.option_types import Where
 from wsearch.jobs.comparison import count_in, radius_in
 from wsearch.jobs.groups import Distinct
 from wsearch.jobs.match.design import Design
@@ -11,8 +12,11 @@ from wsearch.jobs.match.pairs import Pairs
 from wsearch.jobs.match.pool import Pool
 from wsearch.jobs.match.result import Matched
 from wsearch.jobs.options import MatchOptions, Progress
-from wsearch.query.row_filter import Where
 from wsearch.rows.local import LocalRows
+lazy from wsearch.jobs.match.greedy import greedy
+lazy from wsearch.jobs.match.optimal import optimal
+lazy from wsearch.jobs.match.propensity import with_caliper
+lazy from wsearch.jobs.match.replacement import with_ties
 
 _METHODS = Names(["optimal", "greedy"])
 
@@ -38,16 +42,10 @@ def match(
             progress(n_done, len(cases))
 
     if is_shared:
-        from wsearch.jobs.match.replacement import with_ties
-
         pairs = Pairs.shared(with_ties(pool, types.sizes, n_each, report), types, n_each)
     elif method == "greedy":
-        from wsearch.jobs.match.greedy import greedy
-
         pairs = Pairs.dealt(greedy(pool, types, n_each, report), types, n_each, in_turns=False)
     else:
-        from wsearch.jobs.match.optimal import optimal
-
         pairs = Pairs.dealt(
             optimal(pool, types.sizes, n_each, report), types, n_each, in_turns=True
         )
@@ -62,8 +60,6 @@ def _pool(
     comparison = design.comparison
     rules, points = comparison.with_rules(cases, controls, options)
     if (caliper := options.get("propensity")) is not None:
-        from wsearch.jobs.match.propensity import with_caliper
-
         rules, points = with_caliper(rules, comparison.points(cases), points, caliper)
     batch = comparison.queries(cases)._replace(rules=rules, radius=radius_in(options))
     types = Distinct.of(batch.queries, rules)

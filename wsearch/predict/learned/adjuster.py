@@ -29,7 +29,7 @@ class Adjuster:
         return dict(_packed(self))
 
     @classmethod
-    def from_json(cls, body: dict[str, Any]) -> "Adjuster":
+    def from_json(cls, body: dict[str, Any]) -> Adjuster:
         adjuster: Adjuster = _unpacked(body)
         return adjuster
 

@@ -17,7 +17,7 @@ class Emphasis(NamedTuple):
     plain_share: float  # The plain weighted mean's part of the prediction
 
     @classmethod
-    def of(cls, weights: Floats, own: Floats, places: list[int]) -> "Emphasis":
+    def of(cls, weights: Floats, own: Floats, places: list[int]) -> Emphasis:
         """`own` are the index's weights, and `places` the features that have terms.
 
         The plain mean speaks for any weight that is added to features with no term. It also takes

@@ -32,7 +32,7 @@ class AdjustedModel:
     """
 
     def __init__(
-        self, plain: Model, unruled: Model, placer: Placer, centre: "AdjustedModel | None" = None
+        self, plain: Model, unruled: Model, placer: Placer, centre: AdjustedModel | None = None
     ) -> None:
         self.plain, self._unruled, self._placer, self._centre = plain, unruled, placer, centre
         self._adjuster, self._members = placer.adjuster, placer.adjuster.learned.members

@@ -30,7 +30,7 @@ class Placing(NamedTuple):
         designs = self.adjuster.designs(self.own)
         if (self.trust == 1).all():
             return designs
-        return map(self._between, designs, self.adjuster.designs(self.stand_ins))
+        return map(self._between, designs, self.adjuster.designs(self.stand_ins), strict=True)
 
     def _between(self, own: Design, other: Design) -> Design:
         def mixed(first: Floats, second: Floats, trust: Floats) -> Floats:
@@ -39,7 +39,7 @@ class Placing(NamedTuple):
         widths = np.diff([0, *own.starts, own.basis.shape[1]])
         own.basis = mixed(own.basis, other.basis, np.repeat([1.0, *self.trust], widths))
         own.lines = mixed(own.lines, other.lines, self.trust[own.line_terms])
-        own.for_pairs = tuple(map(mixed, own.for_pairs, other.for_pairs, self.trust))
+        own.for_pairs = tuple(map(mixed, own.for_pairs, other.for_pairs, self.trust, strict=True))
         return own
 
 

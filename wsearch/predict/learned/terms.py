@@ -52,7 +52,7 @@ class Curve:
     n_pair_waves: int
 
     @classmethod
-    def fit(cls, values: Floats, most_waves: int) -> "Curve":
+    def fit(cls, values: Floats, most_waves: int) -> Curve:
         known = np.sort(values[:, 0]) if len(values) else np.zeros(1)
         knots = np.unique(known[np.linspace(0, len(known) - 1, _KNOTS).round().astype(int)])
         ranks = np.searchsorted(known, knots) + np.searchsorted(known, knots, "right")
@@ -91,7 +91,7 @@ class Levels:
     means: Floats
 
     @classmethod
-    def fit(cls, codes: Floats, levels: list[str], most_levels: int) -> "Levels":
+    def fit(cls, codes: Floats, levels: list[str], most_levels: int) -> Levels:
         present, counts = np.unique(np.nan_to_num(codes, nan=-1).astype(int), return_counts=True)
         common = np.argsort(-counts, kind="stable")[: np.clip((counts > 1).sum(), 1, most_levels)]
         names = [levels[code] if code >= 0 else "" for code in present[common]]
@@ -120,7 +120,7 @@ class Directions:
     tags: list[str] = field(default_factory=list)  # Their axes move as rows come and go.
 
     @classmethod
-    def fit(cls, values: Floats, source: Source) -> "Directions":
+    def fit(cls, values: Floats, source: Source) -> Directions:
         values = values if len(values) else np.zeros((1, values.shape[1]))
         tags = source.tags
         if source.packing:

@@ -63,7 +63,8 @@ class BlockParser:
             lines = pd.RangeIndex(self._line, self._line + len(table))
             self._line += len(table)
         if has_bare_na:
-            table = pa.table([*map(self._without_bare_na, self._names, table.columns)], self._names)
+            columns = map(self._without_bare_na, self._names, table.columns, strict=True)
+            table = pa.table(list(columns), self._names)
         if "'" in block:
             table = pa.table([unescape(column) for column in table.columns], self._names)
         return table.to_pandas().set_axis(lines)

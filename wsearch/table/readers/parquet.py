@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from pyarrow import dataset
 
 from wsearch.common.errors import InputError
 from wsearch.common.names import listing
@@ -42,8 +43,6 @@ def _is_part(path: Path) -> bool:
 
 def open_dataset(path: str, filesystem: Any = None) -> Any:
     """Its files in their natural order, with part 2 before part 10, and all their columns."""
-    from pyarrow import dataset
-
     # Nanoseconds, the default, wrap around outside the years 1677 to 2262.
     decoding = dataset.ParquetReadOptions(coerce_int96_timestamp_unit="us")
     options = {"format": dataset.ParquetFileFormat(decoding), "filesystem": filesystem}
@@ -65,7 +64,6 @@ def open_dataset(path: str, filesystem: Any = None) -> Any:
 
 def _files(path: str, options: dict[str, Any]) -> list[str]:
     """A file counts if it is named as Parquet, so that a damaged one is an error, or is Parquet."""
-    from pyarrow import dataset
 
     def found(source: str | list[str], **more: Any) -> list[str]:
         return list(dataset.dataset(source, pa.schema([]), **options, **more).files)

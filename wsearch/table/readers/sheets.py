@@ -5,6 +5,7 @@ from typing import Any
 from xml.etree.ElementTree import ParseError
 
 import pandas as pd
+lazy from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from wsearch.common.errors import InputError, require_extra
 from wsearch.common.names import Names, listing, option, quoted
@@ -72,8 +73,6 @@ def _stacked_header(
 
 def _cells(path: Path, wanted: str | int | None) -> tuple[list[list[Any]], list[CellRange]]:
     require_extra("excel", "python_calamine")
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
     try:
         with CalamineWorkbook.from_path(path) as book:
             visible = [
