@@ -1,13 +1,11 @@
 """How good tuned predictions are, and how long `tune` takes, beside default CatBoost.
 
-Both run on one thread. `python -m benchmarks.accuracy TABLE...` runs only those tables. If
-WSEARCH_BENCH_CACHE names a folder, CatBoost's results are kept there for the next run.
+Both run on one thread. `python -m benchmarks.accuracy TABLE...` runs only those tables.
 """
 
-import json
 import logging
-import os
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 
 import wsearch
 
+from . import harness
 from .harness import geometric_mean, heading, row
 
 _LOAN_LEAKS = (
@@ -72,31 +71,15 @@ def splits(package, name, target, leaks):
         yield frame.iloc[order[:n_train]], frame.iloc[order[n_train : n_train + 3000]]
 
 
-def catboost(train, test, target, key):
+def catboost(train, test, target):
     """Its error, and the processor's seconds in its fit."""
-    kept = Path(folder, f"{key}.json") if (folder := os.getenv("WSEARCH_BENCH_CACHE")) else None
-    if kept and kept.exists():
-        return json.loads(kept.read_text())
-    from catboost import CatBoostClassifier, CatBoostRegressor
-
-    rows, queries = train.drop(columns=target), test.drop(columns=target)
-    is_number = train[target].dtype.kind == "f"
-    model = (CatBoostRegressor if is_number else CatBoostClassifier)(
-        thread_count=1,
-        verbose=0,
-        allow_writing_files=False,
-        cat_features=[column for column in rows if rows[column].dtype.kind != "f"],
-    )
-    start = time.process_time()
-    model.fit(rows, train[target])
-    seconds = time.process_time() - start
-    if is_number:
-        error = root_mean_squared_error(test[target], model.predict(queries))
-    else:
-        error = log_loss(test[target], model.predict_proba(queries), labels=model.classes_)
-    if kept:
-        kept.write_text(json.dumps([error, seconds]))
-    return error, seconds
+    here = Path(__file__).parent
+    with tempfile.TemporaryDirectory() as scratch:
+        train.to_parquet(rows := Path(scratch, "train.parquet"))
+        test.to_parquet(queries := Path(scratch, "test.parquet"))
+        python = here.parents[1] / ".venv-catboost/bin/python"
+        printed = harness.run(python, "-I", here / "catboost_peer.py", rows, queries, target)
+    return map(float, printed.split())
 
 
 def ours(train, test, target):
@@ -119,8 +102,8 @@ def compare(title, cases):
     results = []
     for case in cases:
         each, held = [], []
-        for number, (train, test) in enumerate(splits(*case)):
-            their_error, their_seconds = catboost(train, test, case[2], f"{case[1]}{number}")
+        for train, test in splits(*case):
+            their_error, their_seconds = catboost(train, test, case[2])
             error, seconds, own_held = ours(train, test, case[2])
             each.append((error / their_error, seconds, their_seconds))
             held += own_held

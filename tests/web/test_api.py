@@ -1,7 +1,7 @@
 import io
 from functools import partial
 
-import httpx
+import httpx2
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
@@ -154,6 +154,6 @@ def test_server_binds_loopback_and_picks_up_changes(address, people, cli):
     cli("add", "ix", "more.csv")
     root, _, token = address.partition("#token=")
     request = {"url": f"{root}api/query", "json": {"queries": {"age": 120}}, "trust_env": False}
-    assert httpx.post(**request).status_code == 401
-    reply = httpx.post(**request, headers={"Authorization": f"bearer {token}"})
+    assert httpx2.post(**request).status_code == 401
+    reply = httpx2.post(**request, headers={"Authorization": f"bearer {token}"})
     assert reply.json()["results"][0]["id"] == 999
