@@ -19,11 +19,12 @@ ESTIMATORS = [
     estimators.NeighborsImputer,
 ]
 PUBLIC = {
-    f"{owner.__name__}.{name}": member.fget if isinstance(member, property) else member
+    f"{owner.__name__}.{name}": call
     for owner in (wsearch.Index, Matched, *ESTIMATORS)
     for name, member in inspect.getmembers(owner)
     if name[0] != "_"
-    and getattr(getattr(member, "fget", member), "__module__", "").startswith("wsearch")
+    for call in [getattr(member, "fget", getattr(member, "func", member))]  # Also of properties
+    if getattr(call, "__module__", "").startswith("wsearch")
 } | {
     f"{call.__module__}.{call.__name__}": call
     for call in (

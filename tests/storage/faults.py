@@ -19,8 +19,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from typer.testing import CliRunner
+
 import wsearch
 from wsearch.cli import main
+from wsearch.cli.commands import app
 from wsearch.storage import segments
 
 COMMANDS = [
@@ -120,6 +123,8 @@ def run(mode, count=200):
     wsearch.build(people[:200], target="systolic_bp", weights={"age": 0.001}).save("original")
     for engine in ("tree", "scan"):  # Loaded once here, and not in every trial
         wsearch.build("other.csv").like(range(201, 260), engine=engine)
+    wsearch.load("original").tune()  # These two import what the trials need.
+    CliRunner().invoke(app, ["info", "original"])
     old, tally = state("original"), Counter()
     for command in COMMANDS:
         child, began = start(command), time.monotonic()

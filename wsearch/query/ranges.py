@@ -81,12 +81,13 @@ def _upper_ends(kind: Measured, cells: Table | Record, last: _End) -> Floats:
         return ends
     table = cells if isinstance(cells, Table) else cells.as_table(name)
     periods, times = dates.periods(table.strings(name)), replace(table, zones={}).clock_times(name)
-    for period in "DM":
+    for period in ("D", "M"):
         starts = times.astype(f"M8[{period}]")
         # A `date_format` may give a time of day that has no colon to show it.
         is_whole = last.in_range & (periods == period) & (times == starts)
         # Among plain dates the last day is its midnight, so that the next stays a whole day off.
-        days = (starts[is_whole] + 1).astype("M8[D]") - int(not kind.has_times)
+        days = (starts[is_whole] + np.timedelta64(1, period)).astype("M8[D]")
+        days -= np.timedelta64(int(not kind.has_times), "D")
         seconds = table.with_frame(pd.DataFrame({name: days})).seconds(name)
         ends[is_whole] = np.nextafter(seconds, -np.inf) if kind.has_times else seconds
     return ends
