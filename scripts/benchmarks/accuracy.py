@@ -15,7 +15,7 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 
 import wsearch
 
-from . import harness
+from . import harness, older
 from .harness import geometric_mean, heading, row
 
 _LOAN_LEAKS = (
@@ -73,12 +73,10 @@ def splits(package, name, target, leaks):
 
 def catboost(train, test, target):
     """Its error, and the processor's seconds in its fit."""
-    here = Path(__file__).parent
     with tempfile.TemporaryDirectory() as scratch:
         train.to_parquet(rows := Path(scratch, "train.parquet"))
         test.to_parquet(queries := Path(scratch, "test.parquet"))
-        python = here.parents[1] / ".venv-catboost/bin/python"
-        printed = harness.run(python, "-I", here / "catboost_peer.py", rows, queries, target)
+        printed = harness.run(*older.command("catboost_error"), rows, queries, target)
     return map(float, printed.split())
 
 

@@ -7,10 +7,18 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 WSEARCH = str(Path(sys.executable).with_name("wsearch"))
+
+
+class Timed(NamedTuple):
+    """What a contender in another process returns, so that it is not charged for the pipe."""
+
+    result: object
+    seconds: float
 
 
 def race(
@@ -22,8 +30,10 @@ def race(
         for name, run in contenders.items():
             gc.disable()  # As timeit does: a full collection would land on one side by chance.
             start = time.perf_counter()
-            results[name] = run()
-            times[name].append(time.perf_counter() - start)
+            result = run()
+            took = time.perf_counter() - start
+            results[name], took = result if isinstance(result, Timed) else (result, took)
+            times[name].append(took)
             gc.enable()
     return {name: statistics.median(each[warm:]) for name, each in times.items()}, results
 

@@ -12,7 +12,7 @@ import wsearch
 from wsearch.estimators import NadarayaWatsonRegressor, WeightedNeighbors
 
 from . import peers, tables
-from .harness import check_distances, race, versus, versus_heading
+from .harness import Timed, check_distances, race, versus, versus_heading
 
 K = 10
 
@@ -20,7 +20,11 @@ K = 10
 def build_and_search(rows, queries):
     def peer(build):
         mean, scale = rows.mean(axis=0), rows.std(axis=0)
-        return build((rows - mean) / scale)((queries - mean) / scale, K)
+        search = build((rows - mean) / scale)
+        found = search((queries - mean) / scale, K)
+        if isinstance(found, Timed):
+            return found._replace(seconds=search.build_seconds + found.seconds)
+        return found
 
     contenders = {name: lambda build=build: peer(build) for name, build in peers.TREES.items()}
     seconds, results = race(

@@ -1,7 +1,12 @@
 """The exact peers. Each is built on z-scored rows and maps queries to distances."""
 
 import functools
-import importlib.util
+import pickle
+import platform
+import subprocess
+import sys
+import uuid
+import weakref
 
 import faiss
 import napf
@@ -12,10 +17,12 @@ from sklearn.neighbors import NearestNeighbors
 
 import wsearch
 
-from .harness import agree, race
+from . import older
+from .harness import Timed, agree, race
 
 # Queries in each trial, and how many times slower than the fastest a peer may be to go on
 _TRIALS = ((32, 20), (512, 2.5))
+_ONEDAL_SEARCHES = weakref.WeakValueDictionary()  # Those still in use
 
 
 def scipy_tree(rows):
@@ -49,31 +56,34 @@ def faiss_flat(rows, *, blas=True):
     return search
 
 
+@functools.cache
+def _onedal_process():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return subprocess.Popen(older.command("onedal_search"), **pipes)
+
+
+def _ask_onedal(*call):
+    process = _onedal_process()
+    pickle.dump(call, process.stdin)
+    process.stdin.flush()
+    return pickle.load(process.stdout)
+
+
 def onedal(rows, *, algorithm, dtype):
-    """Called directly, since the wrapper in `sklearnex` may hand the work to scikit-learn."""
-    import daal4py
-    from onedal.neighbors import NearestNeighbors
-
-    daal4py.daalinit(1)  # One thread
-    model = NearestNeighbors(algorithm=algorithm, metric="euclidean")
-    model.effective_metric_, model.effective_metric_params_ = "euclidean", {}
-    model.fit(rows.astype(dtype))
-
     def search(queries, k):
-        distances = model.kneighbors(queries.astype(dtype, copy=False), k)[0]
-        return (
-            np.sort(distances) if algorithm == "kd_tree" else distances
-        )  # Its tree does not sort.
+        return Timed(*_ask_onedal("search", key, queries, k))
 
+    _ONEDAL_SEARCHES[key := uuid.uuid4().hex] = search
+    search.build_seconds = _ask_onedal("fit", key, rows, algorithm, dtype, set(_ONEDAL_SEARCHES))
     return search
 
 
 def onedal_peers(label, algorithm):
-    """None where oneDAL is not installed."""
+    """None where oneDAL does not install."""
     return {
         f"oneDAL ({label}, {dtype})": functools.partial(onedal, algorithm=algorithm, dtype=dtype)
         for dtype in ("float32", "float64")
-        if importlib.util.find_spec("onedal")
+        if (sys.platform, platform.machine()) == ("linux", "x86_64")
     }
 
 

@@ -1,7 +1,6 @@
 """Default CatBoost's error, and the processor's seconds in its fit.
 
-CatBoost has no build for Python 3.15, so `accuracy` runs this file in an environment of its own:
-`catboost_peer.py TRAIN.parquet TEST.parquet TARGET`.
+Usage: catboost_error.py TRAIN.parquet TEST.parquet TARGET
 """
 
 import sys
