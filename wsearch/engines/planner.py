@@ -166,7 +166,7 @@ class Planner:
             if np.ptp(np.log(shape) - np.log(tree.weights)) < math.log(_SIMILAR_WEIGHTS):
                 return tree
         build = timing.tree_build_seconds(self.points)
-        if trees and batch.size * trees[0].seconds_each(batch, k) < 2 * build:
+        if trees and batch.size * trees[0].seconds_each(batch, k) < build:
             return trees[0]
         tree = Tree(self.points, shape)
         self._trees = [*trees[:1], tree]
