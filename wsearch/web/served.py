@@ -5,12 +5,14 @@ import secrets
 import threading
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wsearch.index.index import Index, load
 from wsearch.table.write import to_records
-from wsearch.validate.tuning import Tuning
 from wsearch.web.origin import Origin
+
+if TYPE_CHECKING:
+    from wsearch.validate.tuning import Tuning
 
 _SAMPLE_ROWS = 1000
 _MOST_LEVELS = 300
