@@ -22,7 +22,6 @@ from wsearch.common.names import as_list, counted
 from wsearch.schema.options import BuildOptions
 from wsearch.table.options import Reading
 lazy from wsearch.cli import stdout
-lazy from wsearch.cli.stdout import check_format, chosen, emit, emit_bytes
 lazy from wsearch.storage.folder import Folder
 lazy from wsearch.table.write import in_parts, write_file
 
@@ -154,9 +153,9 @@ def export(
     check_not_an_input(file or output, folder)
     index = wsearch.load(folder)
     if path := file or output:
-        check_format(format, path)
+        stdout.check_format(format, path)
         index.export(path)
-    elif chosen(format) is Format.csv:
-        emit_bytes(index.export)
+    elif stdout.chosen(format) is Format.csv:
+        stdout.emit_bytes(index.export)
     else:
-        emit(in_parts(index.records), format)
+        stdout.emit(in_parts(index.records), format)
